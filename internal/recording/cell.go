@@ -1,0 +1,77 @@
+package recording
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A kind is what a cell holds, judged without looking at any other cell.
+type kind int
+
+const (
+	kindMissing kind = iota
+	kindWord
+	kindNumber
+	kindBool
+	kindStamp
+	kindCount
+)
+
+var (
+	// missingWords are what scripts, spreadsheets and historians write in
+	// place of a reading.
+	missingWords = set("", "-", "--", "---", "–", "—", "?", "nan", "-nan", "nat", "na", "n/a", "n.a.", "<na>",
+		"null", "(null)", `\n`, "none", "nil", "missing", "no data",
+		"#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#wert!",
+		"bad", "bad input", "bad quality", "i/o timeout", "comm fail")
+
+	// booleans includes the words of German and French spreadsheets.
+	booleans = map[string]float64{"true": 1, "false": 0, "wahr": 1, "falsch": 0, "vrai": 1, "faux": 0}
+)
+
+func kindOf(cell string) kind {
+	if isNumber(cell, '.') || isNumber(cell, ',') {
+		return kindNumber
+	}
+	if isMissing(cell) {
+		return kindMissing
+	}
+	if _, ok := parseBool(cell); ok {
+		return kindBool
+	}
+	if _, ok := parseStamp(cell); ok {
+		return kindStamp
+	}
+	return kindWord
+}
+
+func isFilled(cell string) bool  { return cell != "" }
+func isMissing(cell string) bool { return missingWords[strings.ToLower(cell)] }
+func isWord(cell string) bool    { return kindOf(cell) == kindWord }
+
+func isValue(cell string) bool {
+	k := kindOf(cell)
+	return k != kindMissing && k != kindWord
+}
+
+func parseBool(cell string) (float64, bool) {
+	v, ok := booleans[strings.ToLower(cell)]
+	return v, ok
+}
+
+// quote quotes a cell for a message, cutting a long one short.
+func quote(cell string) string {
+	const most = 60
+	if runes := []rune(cell); len(runes) > most {
+		cell = string(runes[:most]) + "…"
+	}
+	return fmt.Sprintf("%q", cell)
+}
+
+func set(words ...string) map[string]bool {
+	m := make(map[string]bool, len(words))
+	for _, w := range words {
+		m[w] = true
+	}
+	return m
+}

@@ -1,0 +1,62 @@
+package recording
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+)
+
+// Interval returns the typical time from one row to the next. Long gaps do not
+// count, and rows that share a timestamp divide the time to the next one, so
+// ten rows a second stamped to the second give 100ms. It reports false if there
+// are no times, or if they never advance.
+func (r *Recording) Interval() (time.Duration, bool) {
+	steps := rowSteps(r.Times)
+	if len(steps) == 0 {
+		return 0, false
+	}
+	// The median alone would give 333ms for two and a half rows a second, so
+	// the steps near it are averaged. A missed or doubled row is not near.
+	middle := median(steps)
+	var sum, count float64
+	for _, step := range steps {
+		if step > middle/2 && step < middle*2 {
+			sum += step - middle
+			count++
+		}
+	}
+	const longest = 1 << 62 // converts to a Duration without overflow
+	return time.Duration(min(max(math.Round(middle+sum/count), 1), longest)), true
+}
+
+// rowSteps returns each row's share, in nanoseconds, of the time until the
+// timestamp next advances.
+func rowSteps(times []time.Time) []float64 {
+	var steps []float64
+	start := 0
+	for i, t := range times {
+		if t.Equal(times[start]) {
+			continue
+		}
+		shared := i - start
+		// A recording starts part-way through its first timestamp, whose fewer
+		// rows would seem further apart than they are.
+		if start == len(steps) && start > 0 && start < shared && times[0].Equal(times[start-1]) {
+			steps = steps[:0]
+		}
+		if gap := t.Sub(times[start]); gap > 0 {
+			for range shared {
+				steps = append(steps, float64(gap)/float64(shared))
+			}
+		}
+		start = i
+	}
+	return steps
+}
+
+// median sorts s, which must not be empty, and returns its lower median.
+func median[T cmp.Ordered](s []T) T {
+	slices.Sort(s)
+	return s[(len(s)-1)/2]
+}

@@ -1,0 +1,55 @@
+package recording
+
+import (
+	"slices"
+	"time"
+)
+
+// putInOrder reverses a file that runs newest first. It never sorts: when a
+// clock is set back, as at the end of summer time, the rows are right and the
+// times are wrong.
+func (r *Recording) putInOrder(source timeSource, n *notes) {
+	lines := source.table.lines
+	if up, down := trend(r.Times, time.Time.Compare); down > up {
+		lines = slices.Clone(lines)
+		slices.Reverse(lines)
+		slices.Reverse(r.Times)
+		for _, s := range r.Sensors {
+			slices.Reverse(s.Values)
+		}
+		n.addf("the file runs newest first; put its rows oldest first")
+	}
+	if source.form == formClock && source.date == nil {
+		carryDays(r.Times)
+	}
+	for i := 1; i < len(r.Times); i++ {
+		if r.Times[i].Before(r.Times[i-1]) {
+			n.addf("the time steps back on line %d; left the rows in their order", lines[i])
+			break
+		}
+	}
+}
+
+// carryDays moves times of day on to the next day once they pass midnight.
+func carryDays(times []time.Time) {
+	var carried time.Duration
+	for i := 1; i < len(times); i++ {
+		if times[i-1].Sub(times[i].Add(carried)) > day/2 {
+			carried += day
+		}
+		times[i] = times[i].Add(carried)
+	}
+}
+
+// trend counts the steps up and the steps down in s.
+func trend[T any](s []T, compare func(a, b T) int) (up, down int) {
+	for i := 1; i < len(s); i++ {
+		switch c := compare(s[i], s[i-1]); {
+		case c > 0:
+			up++
+		case c < 0:
+			down++
+		}
+	}
+	return up, down
+}

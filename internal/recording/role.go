@@ -1,0 +1,125 @@
+package recording
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// assignRoles picks out the sensors and the columns that tell the time, and
+// notes why each other column is neither.
+func (t *table) assignRoles(n *notes) (sensors, times []*column) {
+	for _, c := range t.columns {
+		switch {
+		case c.isCalled("anomaly"), c.isCalled("changepoint"):
+			n.addf("left out column %q, which is a label", c.name)
+		case c.filled() == 0:
+			n.addf("left out column %q, which has no values", c.name)
+		case c.isTime():
+			times = append(times, c)
+		case c.isIndex():
+			n.addf("left out column %q, which numbers the rows", c.name)
+		// Remarks may include the odd number, but a column with a tenth or more
+		// is a sensor with faults, and those must be reported.
+		case 10*(c.kinds[kindNumber]+c.kinds[kindBool]) < c.filled():
+			n.addf("left out column %q, which holds text such as %s", c.name, quote(cmp.Or(c.example[kindWord], c.example[kindStamp])))
+		default:
+			sensors = append(sensors, c)
+		}
+	}
+	return sensors, times
+}
+
+// isTime reports whether c tells the time. The less its name says, the more
+// its content has to: "cycle time" and "T" are sensors.
+func (c *column) isTime() bool {
+	name := parseTimeName(c.heading)
+	switch {
+	case name.certain:
+		return true
+	case 2*c.kinds[kindStamp] > c.filled():
+		// A date on only a few rows, or the same on all, is a remark.
+		return 2*c.filled() > c.rows() && (c.varies() || c.rows() == 1 || name.hinted)
+	case !name.hinted && !c.isUnnamed():
+		return false
+	}
+	values := c.roughValues()
+	if values == nil || !c.varies() {
+		return false
+	}
+	up, down := trend(values, cmp.Compare)
+	return min(up, down) == 0 && (name.likely || isUnixTime(values[0]))
+}
+
+// isIndex reports whether c is unnamed and numbers the rows. Under a header,
+// where a blank name is itself a sign, it may skip as a filtered index does.
+func (c *column) isIndex() bool {
+	if !c.isUnnamed() || len(c.table.columns) == 1 {
+		return false
+	}
+	values := c.roughValues()
+	if values == nil || slices.ContainsFunc(values, func(v float64) bool { return v < 0 || v != math.Trunc(v) }) {
+		return false
+	}
+	up, down := trend(values, cmp.Compare)
+	steps := len(values) - 1
+	if c.table.hasHeader && c == c.table.columns[0] {
+		return 4*max(up, down) >= 3*steps
+	}
+	return steps > 1 && up == steps && values[0] <= 1 && values[steps]-values[0] == float64(steps)
+}
+
+// A timeName is what a heading says about a column's being the time.
+type timeName struct {
+	certain bool          // "Timestamp (UTC)": it names nothing else
+	likely  bool          // "t", "seconds": it is the time if the numbers run one way
+	hinted  bool          // "logged_at": it is if they are also Unix times
+	date    bool          // it speaks of a date
+	unit    time.Duration // zero if it gives none
+}
+
+var (
+	nameWord = regexp.MustCompile(`\p{Lu}?\p{Ll}+|\p{Lu}+|[\p{L}\d]+`)
+
+	dateWords = set("date", "datetime", "datum", "fecha")
+	timeWords = set("time", "timestamp", "unixtime", "elapsed", "zeit", "uhrzeit", "zeitstempel",
+		"temps", "heure", "horodatage", "hora", "tiempo")
+	weakTimeWords = set("t", "ts", "epoch", "unix", "seconds", "secs", "millis", "milliseconds")
+	fillerWords   = set("stamp", "utc", "gmt", "local", "relative", "rel", "in", "and", "of")
+	timeUnits     = map[string]time.Duration{
+		"ns": time.Nanosecond, "nanoseconds": time.Nanosecond,
+		"us": time.Microsecond, "µs": time.Microsecond, "μs": time.Microsecond, "microseconds": time.Microsecond,
+		"ms": time.Millisecond, "msec": time.Millisecond, "millis": time.Millisecond, "milliseconds": time.Millisecond,
+		"s": time.Second, "sec": time.Second, "secs": time.Second, "seconds": time.Second,
+		"min": time.Minute, "minutes": time.Minute, "h": time.Hour, "hr": time.Hour, "hours": time.Hour,
+		"d": day, "days": day,
+	}
+)
+
+func parseTimeName(heading string) timeName {
+	var name timeName
+	var strong, weak, foreign bool
+	for _, word := range nameWord.FindAllString(heading, -1) {
+		word = strings.ToLower(word)
+		name.unit = cmp.Or(timeUnits[word], name.unit)
+		switch {
+		case dateWords[word]:
+			strong, name.date = true, true
+		case timeWords[word]:
+			strong = true
+		case weakTimeWords[word]:
+			weak = true
+		case timeUnits[word] == 0 && !fillerWords[word]:
+			foreign = true
+		}
+	}
+	name.certain = strong && !foreign
+	name.likely = weak && !foreign && heading != "T" // a temperature
+	name.hinted = strong || weak || strings.HasSuffix(heading, "_at") || strings.HasSuffix(heading, "At")
+	return name
+}
+
+func isTimeName(heading string) bool { return parseTimeName(heading).certain }

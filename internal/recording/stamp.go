@@ -1,0 +1,152 @@
+package recording
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const day = 24 * time.Hour
+
+// A dateOrder is one way to read the three fields of a date.
+type dateOrder int
+
+const (
+	dayFirst dateOrder = iota
+	monthFirst
+	yearFirst
+	orderCount
+)
+
+func (o dateOrder) String() string {
+	return [...]string{"day/month/year", "month/day/year", "year/month/day"}[o]
+}
+
+// A stamp is a date, a time of day, or both. Which day 01/02/2024 is depends
+// on the rest of its column, so a stamp keeps every reading of its date.
+type stamp struct {
+	dates             [orderCount]time.Time // zero where the order gives no date
+	clock             time.Duration         // since midnight UTC; a zone can take it outside the day
+	hasDate, hasClock bool
+}
+
+var (
+	// The groups are: date, hour, minute, second, fraction, a or p, and the
+	// zone's sign, hours and minutes. A zone's name alone is refused, as "CST"
+	// has three meanings.
+	clockPattern = regexp.MustCompile(`^(?:(.*?)[ t_,:-]+)??(\d{1,3}):(\d\d)(?::(\d\d)([.,]\d+|:\d{3})?)? ?(?:([ap])\.?m\.?)?` +
+		` ?(?:z|utc|gmt)?(?:([+-])(\d\d?):?(\d\d)?(?: [a-z]{3,5})?)?$`)
+	datePattern = regexp.MustCompile(`^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?` +
+		`(\d{1,4}|[a-z]{3,9})([-/., ]+)(\d{1,2}|[a-z]{3,9})[-/., ]+(\d{1,4})$`)
+	compactPattern = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t _-]?(\d\d):?(\d\d):?(\d\d)(\D.*)?)?$`)
+
+	// Recent locale data puts a narrow space before AM and PM.
+	plainSpaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ")
+)
+
+// parseStamp reports false for a cell that is not a time in any order.
+func parseStamp(cell string) (stamp, bool) {
+	const longest = 64
+	if len(cell) > longest || !strings.ContainsAny(cell, "0123456789") {
+		return stamp{}, false
+	}
+	cell = plainSpaces.Replace(strings.ToLower(cell))
+	if m := compactPattern.FindStringSubmatch(cell); m != nil {
+		cell = strings.Join(m[1:4], "-")
+		if m[4] != "" {
+			cell += " " + strings.Join(m[4:7], ":") + m[7]
+		}
+	}
+	var s stamp
+	if m := clockPattern.FindStringSubmatch(cell); m != nil {
+		cell = m[1]
+		if s.clock, s.hasClock = parseClock(m[2:], cell == ""); !s.hasClock || cell == "" {
+			return s, s.hasClock
+		}
+	}
+	s.dates = parseDate(cell)
+	s.hasDate = s.dates != [orderCount]time.Time{}
+	return s, s.hasDate
+}
+
+// parseClock takes the groups of clockPattern from the hour on. Without a date
+// the time may be an elapsed one, whose hours go past 24.
+func parseClock(groups []string, alone bool) (time.Duration, bool) {
+	field := func(i int) time.Duration { return time.Duration(atoi(groups[i])) }
+	hour, minute, second := field(0), field(1), field(2)
+	if minute > 59 || second > 60 || hour > 24 && !alone {
+		return 0, false
+	}
+	if half := groups[4]; half != "" {
+		if hour > 12 {
+			return 0, false
+		}
+		if hour %= 12; half == "p" {
+			hour += 12
+		}
+	}
+	clock := hour*time.Hour + minute*time.Minute + second*time.Second
+	if fraction := groups[3]; fraction != "" {
+		clock += time.Duration(atoi((fraction + "00000000")[1:10]))
+	}
+	offset := field(6)*time.Hour + field(7)*time.Minute
+	if groups[5] == "-" {
+		offset = -offset
+	}
+	return clock - offset, true
+}
+
+// parseDate returns the date that s is in each order. A spelling that leaves
+// no doubt gives the same date for all, so it agrees with any other cell.
+func parseDate(s string) (dates [orderCount]time.Time) {
+	m := datePattern.FindStringSubmatch(s)
+	if m == nil {
+		return dates
+	}
+	a, separator, b, c := m[1], m[2], m[3], m[4]
+	var only time.Time
+	switch {
+	case !isDigits(a):
+		only = date(c, a, b)
+	case len(a) == 4:
+		only = date(a, b, c)
+	case !isDigits(b), separator[0] == '.': // no locale puts the month first with dots
+		only = date(c, b, a)
+	default:
+		dates[dayFirst], dates[monthFirst] = date(c, b, a), date(c, a, b)
+		if separator == "-" {
+			dates[yearFirst] = date(a, b, c)
+		}
+		return dates
+	}
+	return [orderCount]time.Time{only, only, only}
+}
+
+var months = strings.Fields("january february march april may june july august september october november december")
+
+// date returns the zero time if there is no such day.
+func date(year, month, dayOfMonth string) time.Time {
+	y, m, d := atoi(year), atoi(month), atoi(dayOfMonth)
+	if !isDigits(month) {
+		m = 1 + slices.IndexFunc(months, func(name string) bool { return strings.HasPrefix(name, month) })
+	}
+	if len(year) == 2 {
+		y = 1969 + (y+31)%100 // as strptime does: 69 is 1969, and 68 is 2068
+	}
+	t := time.Date(y, time.Month(m), d, 0, 0, 0, 0, time.UTC)
+	if y < 1000 || int(t.Month()) != m || t.Day() != d {
+		return time.Time{}
+	}
+	return t
+}
+
+// atoi returns zero for a field that is absent or is not a number.
+func atoi(s string) int {
+	if s == "" {
+		return 0 // spares Atoi's error, on most fields of most cells
+	}
+	n, _ := strconv.Atoi(s)
+	return n
+}

@@ -1,0 +1,173 @@
+package recording
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A timeForm is how a column tells the time, from the most telling to the least.
+type timeForm int
+
+const (
+	formDateAndClock timeForm = iota
+	formClock
+	formNumber
+	formDate
+	formUnreadable
+)
+
+func (c *column) timeForm() timeForm {
+	example := c.example[kindStamp]
+	if c.kinds[kindNumber] > c.kinds[kindStamp] {
+		example = c.example[kindNumber]
+	}
+	s, ok := parseStamp(example) // some numbers are stamps: 20240131
+	switch {
+	case !ok && c.kinds[kindNumber] > 0:
+		return formNumber
+	case !ok:
+		return formUnreadable
+	case !s.hasDate:
+		return formClock
+	case !s.hasClock:
+		return formDate
+	}
+	return formDateAndClock
+}
+
+// A timeSource is where the rows' times come from. Its column is nil if the
+// file has none.
+type timeSource struct {
+	*column
+	form timeForm
+	date *column // set if the dates have a column of their own
+}
+
+// chooseTime picks the most telling of the columns that hold times.
+func chooseTime(columns []*column, n *notes) timeSource {
+	if len(columns) == 0 {
+		return timeSource{}
+	}
+	rank := func(c *column) timeForm {
+		if !c.varies() && c.timeForm() != formClock {
+			return c.timeForm() + formUnreadable // such as the start of the run, on every row
+		}
+		return c.timeForm()
+	}
+	best := slices.MinFunc(columns, func(a, b *column) int { return cmp.Compare(rank(a), rank(b)) })
+	source := timeSource{column: best, form: best.timeForm()}
+	for _, c := range columns {
+		switch {
+		case c == best:
+		case source.form == formClock && source.date == nil && c.timeForm() == formDate:
+			source.date = c
+		default:
+			n.addf("left out column %q and took the time from %q", c.name, best.name)
+		}
+	}
+	return source
+}
+
+// numeric returns the source's column if it shares the file's decimal mark.
+func (s timeSource) numeric() []*column {
+	if s.form != formNumber {
+		return nil
+	}
+	return []*column{s.column}
+}
+
+// times returns the time of each row, in the file's order.
+func (s timeSource) times(mark byte, n *notes) ([]time.Time, error) {
+	if s.form == formNumber {
+		return s.numericTimes(mark, n)
+	}
+	if s.form != formClock {
+		return s.datedTimes(nil, n)
+	}
+	clocks, _, err := s.stamps(dayFirst, false)
+	if err != nil || s.date == nil {
+		return clocks, err
+	}
+	return s.date.datedTimes(clocks, n)
+}
+
+// datedTimes reads the column in every date order that fits all of its cells,
+// adding the times of day in clocks if there are any.
+func (c *column) datedTimes(clocks []time.Time, n *notes) ([]time.Time, error) {
+	var (
+		chosen  []time.Time
+		order   dateOrder
+		assumed bool
+		failure error
+		reached = -1
+	)
+	for o := range orderCount {
+		times, orderMatters, err := c.stamps(o, true)
+		if err != nil {
+			// The order that fitted the most rows points at the real fault.
+			if len(times) > reached {
+				failure, reached = err, len(times)
+			}
+			continue
+		}
+		for i, clock := range clocks {
+			times[i] = times[i].Add(clock.Sub(unixEpoch))
+		}
+		if chosen == nil {
+			chosen, order = times, o
+		} else if err := c.sameSteps(chosen, times, order, o); err != nil {
+			return nil, err
+		}
+		assumed = assumed || !times[0].Equal(chosen[0])
+		if !orderMatters {
+			break
+		}
+	}
+	if chosen == nil {
+		return nil, failure
+	}
+	if assumed {
+		n.addf("column %q does not show the order of day and month; read it as %v, which gives the same steps between rows", c.name, order)
+	}
+	return chosen, nil
+}
+
+// stamps parses the cells in one order, and reports whether another order could
+// give other times. With an error it returns the rows that came before it.
+func (c *column) stamps(order dateOrder, dated bool) (times []time.Time, orderMatters bool, err error) {
+	times = make([]time.Time, 0, c.rows())
+	for i, cell := range c.cells() {
+		s, ok := parseStamp(cell)
+		if !ok || s.hasDate != dated {
+			return times, false, c.timeError(i, cell)
+		}
+		midnight := unixEpoch
+		if dated {
+			midnight = s.dates[order]
+			if midnight.IsZero() {
+				return times, false, fmt.Errorf("%s is not %v like the dates above it: write dates as 2024-01-31", c.locate(i, cell), order)
+			}
+			orderMatters = orderMatters || s.dates != [orderCount]time.Time{midnight, midnight, midnight}
+		}
+		times = append(times, midnight.Add(s.clock))
+	}
+	return times, orderMatters, nil
+}
+
+// sameSteps returns an error unless two readings differ by a constant, in which
+// case a replay or a model cannot tell them apart.
+func (c *column) sameSteps(a, b []time.Time, orderA, orderB dateOrder) error {
+	for i, cell := range c.cells() {
+		if a[i].Sub(a[0]) != b[i].Sub(b[0]) {
+			return fmt.Errorf("%s may be %v or %v, which changes the time between rows: write dates as 2024-01-31",
+				c.locate(i, cell), orderA, orderB)
+		}
+	}
+	return nil
+}
+
+func (c *column) timeError(i int, cell string) error {
+	return fmt.Errorf("%s is not a time such as 2024-01-31 13:45:00: correct it, remove the row, or ignore the column", c.locate(i, cell))
+}
