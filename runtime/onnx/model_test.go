@@ -2,8 +2,6 @@ package onnx_test
 
 import (
 	"encoding/json"
-	"math"
-	"os"
 	"reflect"
 	"slices"
 	"sync"
@@ -35,41 +33,6 @@ func loadExported(tb testing.TB, name string) (m *onnx.Model, input, want onnx.T
 	}
 	in, out := recorded.Input, recorded.Outputs[0]
 	return m, floats(in.Shape, in.Data...), floats(out.Shape, out.Data...)
-}
-
-func readTestdata(tb testing.TB, name string) []byte {
-	tb.Helper()
-	data, err := os.ReadFile("testdata/" + name)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return data
-}
-
-type dims = []int
-
-func floats(shape dims, data ...float32) onnx.Tensor { return onnx.Tensor{Shape: shape, Float32: data} }
-func ints(shape dims, data ...int64) onnx.Tensor {
-	return onnx.Tensor{Shape: shape, Int64: append([]int64{}, data...)}
-}
-
-// checkRun runs a model of one output. It may be called from any goroutine.
-func checkRun(t *testing.T, m *onnx.Model, want onnx.Tensor, inputs ...onnx.Tensor) {
-	t.Helper()
-	outputs, err := m.Run(inputs...)
-	if err != nil {
-		t.Error(err)
-		return
-	}
-	near := func(a, b float32) bool {
-		x, y := float64(a), float64(b)
-		return x == y || math.Abs(x-y) <= 1e-4 || math.IsNaN(x) && math.IsNaN(y)
-	}
-	got := outputs[0]
-	if !slices.Equal(got.Shape, want.Shape) || !slices.Equal(got.Int64, want.Int64) ||
-		!slices.EqualFunc(got.Float32, want.Float32, near) {
-		t.Errorf("got %v, want %v", got, want)
-	}
 }
 
 // repeated stacks n copies of t along its first dimension.
