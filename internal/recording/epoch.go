@@ -58,9 +58,21 @@ func unixUnit(v float64) time.Duration {
 func isUnixTime(v float64) bool { return unixUnit(v) != 0 }
 
 // areSerialDates tells days from 1970 to 2099 from seconds since midnight,
-// which span the same numbers but seldom have more than three decimals.
+// which span the same numbers.
 func areSerialDates(values []float64, namedDate bool) bool {
-	const first, last = 25569, 73050
-	isFine := func(v float64) bool { return math.Abs(math.Remainder(v*1000, 1)) > 1e-4 }
-	return slices.Min(values) >= first && slices.Max(values) <= last && (namedDate || slices.ContainsFunc(values, isFine))
+	return within(values, 25569, 73050) && (namedDate || slices.ContainsFunc(values, hasManyDecimals))
+}
+
+// isDayFraction reports whether c looks like a spreadsheet's times of day that
+// have lost their format. Read as seconds, they would pass 86,400 times too fast.
+func (c *column) isDayFraction() bool {
+	values := c.roughValues()
+	return parseTimeName(c.heading).unit == 0 && slices.ContainsFunc(values, hasManyDecimals) && within(values, 0, 1)
+}
+
+// hasManyDecimals is true of most fractions of a day, and seldom of seconds.
+func hasManyDecimals(v float64) bool { return math.Abs(math.Remainder(v*1000, 1)) > 1e-4 }
+
+func within(values []float64, low, high float64) bool {
+	return slices.Min(values) >= low && slices.Max(values) <= high
 }

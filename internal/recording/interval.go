@@ -33,24 +33,29 @@ func (r *Recording) Interval() (time.Duration, bool) {
 // rowSteps returns each row's share, in nanoseconds, of the time until the
 // timestamp next advances.
 func rowSteps(times []time.Time) []float64 {
-	var steps []float64
+	type tick struct {
+		rows int
+		gap  time.Duration
+	}
+	var ticks []tick
 	start := 0
 	for i, t := range times {
-		if t.Equal(times[start]) {
-			continue
+		if gap := t.Sub(times[start]); gap != 0 {
+			ticks, start = append(ticks, tick{i - start, gap}), i
 		}
-		shared := i - start
-		// A recording starts part-way through its first timestamp, whose fewer
-		// rows would seem further apart than they are.
-		if start == len(steps) && start > 0 && start < shared && times[0].Equal(times[start-1]) {
-			steps = steps[:0]
-		}
-		if gap := t.Sub(times[start]); gap > 0 {
-			for range shared {
-				steps = append(steps, float64(gap)/float64(shared))
+	}
+	// A recording may start part-way through a tick, whose fewer rows would
+	// seem further apart than they are.
+	if len(ticks) > 1 && ticks[0].rows < ticks[1].rows && ticks[1].gap > 0 {
+		ticks = ticks[1:]
+	}
+	steps := make([]float64, 0, len(times))
+	for _, t := range ticks {
+		if t.gap > 0 {
+			for range t.rows {
+				steps = append(steps, float64(t.gap)/float64(t.rows))
 			}
 		}
-		start = i
 	}
 	return steps
 }

@@ -18,8 +18,9 @@ type layout struct {
 // A shape is what a file's data rows have in common.
 type shape struct {
 	valued map[int]bool // the columns that hold values
-	extent int          // of the median row
-	filled int          // cells that are not blank in the median row
+	// The medians of: all cells, those up to the last that is not blank, and
+	// those that are not blank.
+	cells, extent, filled int
 }
 
 // findLayout works out the layout from a file's first rows, of which there is
@@ -27,19 +28,21 @@ type shape struct {
 func findLayout(head []row, n *notes) layout {
 	s := findShape(head)
 	var l layout
-	first := 0
+	var first int
 	if h := s.findHeader(head); h >= 0 {
 		l.header = head[h]
 		if h > 0 {
 			n.addf("took line %d as the header and left out the lines above it", l.header.line)
+		} else if isNumbered(l.header) {
+			n.addf("took line %d as a header that numbers the columns", l.header.line)
 		}
 		for first = h + 1; first < len(head) && s.isSubheading(head[first]); first++ {
-			n.addf("left out line %d, which holds units or a second heading", head[first].line)
+			n.addf("left out line %d, which holds units or remarks", head[first].line)
 		}
 		// Blank cells at the header's end are columns only if rows fill them.
 		l.width = max(l.header.extent(), min(s.extent, len(l.header.cells)))
 	} else {
-		first = max(0, slices.IndexFunc(head, func(r row) bool { return r.count(isValue) > 0 && !r.isComment() }))
+		first = slices.IndexFunc(head, row.hasValues)
 		n.addf("found no header; the data starts on line %d and the columns are named by number", head[first].line)
 		l.width = max(s.extent, head[first].extent())
 	}
@@ -58,43 +61,50 @@ func findLayout(head []row, n *notes) layout {
 	return l
 }
 
-// findShape looks at the later half of the rows, to be clear of any preamble.
+// findShape looks at the later half of the rows with values, to be clear of
+// any export details.
 func findShape(head []row) shape {
-	s := shape{valued: map[int]bool{}}
-	var extents, filled []int
-	for _, r := range head[len(head)/2:] {
-		if r.isComment() || r.count(isValue) == 0 {
-			continue
-		}
-		extents, filled = append(extents, r.extent()), append(filled, r.count(isFilled))
+	data := slices.DeleteFunc(slices.Clone(head), func(r row) bool { return !r.hasValues() })
+	if len(data) == 0 {
+		return shape{}
+	}
+	valued := map[int]bool{}
+	var cells, extents, filled []int
+	for _, r := range data[len(data)/2:] {
+		cells = append(cells, len(r.cells))
+		extents = append(extents, r.extent())
+		filled = append(filled, r.count(isFilled))
 		for i, cell := range r.cells {
 			if isValue(cell) {
-				s.valued[i] = true
+				valued[i] = true
 			}
 		}
 	}
-	if len(extents) > 0 {
-		s.extent, s.filled = median(extents), median(filled)
-	}
-	return s
+	return shape{valued: valued, cells: median(cells), extent: median(extents), filled: median(filled)}
 }
 
 // findHeader returns the index of the row most like a header among those above
-// the first full row of data, or -1. Of equals the later wins, as titles come first.
+// the first full row of data, or -1. Of two equals the later wins, since titles
+// come first.
 func (s shape) findHeader(head []row) int {
+	if len(s.valued) == 0 {
+		return 0 // there is nothing to compare it with
+	}
 	best, bestScore := -1, 1
 	for i, r := range head {
 		if isNumbered(r) && best < 0 {
 			return i
 		}
-		if len(s.valued) > 0 && !s.hasHeading(r) {
-			if !r.isComment() && r.count(isValue) > 0 && r.count(isFilled) >= s.filled {
+		if !s.hasHeading(r) {
+			if r.hasValues() && r.count(isFilled) >= s.filled {
 				break
 			}
 			continue
 		}
-		score := s.headerScore(r)
-		if score > bestScore || score == bestScore && (best < 0 || s.extent > 0 && !slices.Equal(r.cells, head[best].cells)) {
+		if best >= 0 && slices.Equal(r.cells, head[best].cells) {
+			break // the header of a second file, joined to the first
+		}
+		if score := s.headerScore(r); score >= bestScore {
 			best, bestScore = i, score
 		}
 	}
@@ -112,20 +122,25 @@ func (s shape) hasHeading(r row) bool {
 }
 
 // headerScore is mainly the number of different words in r, since titles,
-// group names and units have fewer than the header has.
+// group names and units have fewer than the header has. A word is worth two
+// points, so that one point settles a tie and three outweigh a word.
 func (s shape) headerScore(r row) int {
 	words := map[string]bool{}
+	namesTime := slices.ContainsFunc(r.cells, isTimeName)
 	for i, cell := range r.cells {
 		switch k := kindOf(cell); {
-		case k == kindWord && (i < s.extent || s.extent == 0):
+		case k == kindWord && i < s.cells:
 			words[cell] = true
-		case k == kindStamp, k == kindNumber && !isDigits(cell) && !slices.ContainsFunc(r.cells, isTimeName):
+		case k == kindStamp, k == kindNumber && !isDigits(cell) && !namesTime:
 			return 0 // data with a stray word in it
 		}
 	}
 	score := 2 * len(words)
+	if namesTime {
+		score += 2
+	}
 	switch {
-	case r.count(isFilled) == 1 && r.cells[0] != "" && s.extent > 2, r.isComment() && r.extent() != s.extent:
+	case r.count(isFilled) == 1 && r.cells[0] != "" && s.extent > 2, r.isComment() && len(r.cells) != s.cells:
 		return 0
 	case r.isComment(): // NumPy writes its header as one
 		return score - 3
@@ -137,6 +152,9 @@ func (s shape) headerScore(r row) int {
 
 // isSubheading reports whether r, just below the header, is a part of it.
 func (s shape) isSubheading(r row) bool {
+	if strings.Trim(strings.Join(r.cells, ""), "-") == "" {
+		return true // an underline, or units that are all "-"
+	}
 	values := r.count(isValue)
 	return s.hasHeading(r) && (values == 0 || r.count(isUnit) > values)
 }

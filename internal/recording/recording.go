@@ -85,11 +85,17 @@ func Read(r io.Reader, opts Options) (*Recording, error) {
 	if err := t.ignore(opts.Ignore); err != nil {
 		return nil, err
 	}
+	if err := t.checkWide(); err != nil {
+		return nil, err
+	}
 	sensors, timeColumns := t.assignRoles(&n)
 	if len(sensors) == 0 {
 		return nil, errors.New(strings.Join(append([]string{"no column holds sensor readings"}, n...), "; "))
 	}
-	source := chooseTime(timeColumns, &n)
+	source, err := chooseTime(timeColumns, &n)
+	if err != nil {
+		return nil, err
+	}
 	mark, err := decimalMark(append(source.numeric(), sensors...), t.separator)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package recording
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -31,6 +32,24 @@ func (t *table) assignRoles(n *notes) (sensors, times []*column) {
 		}
 	}
 	return sensors, times
+}
+
+// tagWords head the column that says which sensor a row's value is from.
+var tagWords = set("tag", "tagname", "tag name", "sensor", "signal", "channel", "variable", "metric", "name", "_field")
+
+// checkWide refuses a file with a row for each reading, as historians export.
+// Its one column of values would otherwise be read as a single sensor.
+func (t *table) checkWide() error {
+	if !slices.ContainsFunc(t.columns, func(c *column) bool { return c.isCalled("value") || c.isCalled("_value") }) {
+		return nil
+	}
+	for _, c := range t.columns {
+		if tagWords[fold(c.name)] && c.kinds[kindWord] == c.rows() && c.varies() {
+			return fmt.Errorf("%s is one of several sensors that share a column of values: export a column for each sensor",
+				c.locate(0, c.example[kindWord]))
+		}
+	}
+	return nil
 }
 
 // isTime reports whether c tells the time. The less its name says, the more

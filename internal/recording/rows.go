@@ -55,6 +55,10 @@ func (r row) isComment() bool {
 	return strings.HasPrefix(first, "//") || strings.HasPrefix(first, "```")
 }
 
+func (r row) hasValues() bool {
+	return !r.isComment() && slices.ContainsFunc(r.cells, isValue)
+}
+
 // rows yields the records of text that are not wholly blank.
 func rows(text string, separator rune) iter.Seq2[row, error] {
 	return func(yield func(row, error) bool) {
@@ -144,8 +148,8 @@ var sepLine = regexp.MustCompile(`^(?i)"?sep=([\t ,;|])"?[\t ,;|]*(?m:$)`)
 
 // findSeparator returns the separator, and text with any "sep=" line emptied.
 //
-// The right separator is the one that leaves the most text in cells that read
-// as values. Counting cells instead would split "1,5;2,5" at its commas.
+// The right separator is the one that splits off the most text as values.
+// Counting cells instead would split "1,5;2,5" at its commas.
 func findSeparator(text string) (rune, string) {
 	if m := sepLine.FindStringSubmatch(text); m != nil {
 		return rune(m[1][0]), text[len(m[0]):]
@@ -155,7 +159,7 @@ func findSeparator(text string) (rune, string) {
 	for i, separator := range separators {
 		for _, r := range sample(text, separator) {
 			for _, cell := range r.cells {
-				if isValue(cell) {
+				if len(r.cells) > 1 && isValue(cell) {
 					scores[i] += len(cell) + 1
 				}
 			}

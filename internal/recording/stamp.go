@@ -52,6 +52,10 @@ func parseStamp(cell string) (stamp, bool) {
 	if len(cell) > longest || !strings.ContainsAny(cell, "0123456789") {
 		return stamp{}, false
 	}
+	if t, ok := parseISO(cell); ok {
+		midnight := t.Truncate(day)
+		return stamp{dates: inEveryOrder(midnight), clock: t.Sub(midnight), hasDate: true, hasClock: true}, true
+	}
 	cell = plainSpaces.Replace(strings.ToLower(cell))
 	if m := compactPattern.FindStringSubmatch(cell); m != nil {
 		cell = strings.Join(m[1:4], "-")
@@ -71,11 +75,27 @@ func parseStamp(cell string) (stamp, bool) {
 	return s, s.hasDate
 }
 
+// parseISO is a short cut for the spelling of nearly all large files, which the
+// patterns would take most of the reading time to match.
+func parseISO(cell string) (time.Time, bool) {
+	if len(cell) < len(time.DateTime) || cell[0] == '0' || cell[4] != '-' {
+		return time.Time{}, false
+	}
+	layout := time.DateTime
+	if cell[10] == 'T' {
+		layout = "2006-01-02T15:04:05"
+		if strings.HasSuffix(cell, "Z") {
+			layout = time.RFC3339
+		}
+	}
+	t, err := time.Parse(layout, cell)
+	return t, err == nil
+}
+
 // parseClock takes the groups of clockPattern from the hour on. Without a date
 // the time may be an elapsed one, whose hours go past 24.
 func parseClock(groups []string, alone bool) (time.Duration, bool) {
-	field := func(i int) time.Duration { return time.Duration(atoi(groups[i])) }
-	hour, minute, second := field(0), field(1), field(2)
+	hour, minute, second := atoi(groups[0]), atoi(groups[1]), atoi(groups[2])
 	if minute > 59 || second > 60 || hour > 24 && !alone {
 		return 0, false
 	}
@@ -87,15 +107,15 @@ func parseClock(groups []string, alone bool) (time.Duration, bool) {
 			hour += 12
 		}
 	}
-	clock := hour*time.Hour + minute*time.Minute + second*time.Second
-	if fraction := groups[3]; fraction != "" {
-		clock += time.Duration(atoi((fraction + "00000000")[1:10]))
-	}
-	offset := field(6)*time.Hour + field(7)*time.Minute
+	offset := 60*atoi(groups[6]) + atoi(groups[7])
 	if groups[5] == "-" {
 		offset = -offset
 	}
-	return clock - offset, true
+	clock := time.Duration(3600*hour+60*(minute-offset)+second) * time.Second
+	if fraction := groups[3]; fraction != "" {
+		clock += time.Duration(atoi((fraction + "00000000")[1:10]))
+	}
+	return clock, true
 }
 
 // parseDate returns the date that s is in each order. A spelling that leaves
@@ -121,7 +141,11 @@ func parseDate(s string) (dates [orderCount]time.Time) {
 		}
 		return dates
 	}
-	return [orderCount]time.Time{only, only, only}
+	return inEveryOrder(only)
+}
+
+func inEveryOrder(date time.Time) [orderCount]time.Time {
+	return [orderCount]time.Time{date, date, date}
 }
 
 var months = strings.Fields("january february march april may june july august september october november december")

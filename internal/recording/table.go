@@ -114,7 +114,7 @@ func (t *table) fill(text string, l layout, n *notes) error {
 	if short.cells != nil {
 		// A logger that is stopped leaves half a line, and a report may end
 		// with a remark. A whole line of values is neither.
-		if strings.HasSuffix(text, "\n") && short.count(isValue) > 0 {
+		if strings.HasSuffix(text, "\n") && short.hasValues() {
 			return t.widthError(short.line, len(short.cells))
 		}
 		n.addf("left out line %d, the last, which is not a whole row", short.line)

@@ -31,10 +31,15 @@ func (c *column) timeForm() timeForm {
 		return formUnreadable
 	case !s.hasDate:
 		return formClock
-	case !s.hasClock:
-		return formDate
 	}
-	return formDateAndClock
+	// The first cell cannot tell: some writers omit midnight, and others add it
+	// to every date.
+	for _, cell := range c.cells() {
+		if s, _ := parseStamp(cell); s.clock != 0 {
+			return formDateAndClock
+		}
+	}
+	return formDate
 }
 
 // A timeSource is where the rows' times come from. Its column is nil if the
@@ -46,15 +51,16 @@ type timeSource struct {
 }
 
 // chooseTime picks the most telling of the columns that hold times.
-func chooseTime(columns []*column, n *notes) timeSource {
+func chooseTime(columns []*column, n *notes) (timeSource, error) {
 	if len(columns) == 0 {
-		return timeSource{}
+		return timeSource{}, nil
 	}
 	rank := func(c *column) timeForm {
-		if !c.varies() && c.timeForm() != formClock {
-			return c.timeForm() + formUnreadable // such as the start of the run, on every row
+		form := c.timeForm()
+		if form != formClock && !c.varies() {
+			return form + formUnreadable // such as the start of the run, on every row
 		}
-		return c.timeForm()
+		return form
 	}
 	best := slices.MinFunc(columns, func(a, b *column) int { return cmp.Compare(rank(a), rank(b)) })
 	source := timeSource{column: best, form: best.timeForm()}
@@ -63,11 +69,14 @@ func chooseTime(columns []*column, n *notes) timeSource {
 		case c == best:
 		case source.form == formClock && source.date == nil && c.timeForm() == formDate:
 			source.date = c
+		case source.form == formNumber && (c.isDayFraction() || best.isDayFraction()):
+			return timeSource{}, fmt.Errorf("line %d: columns %q and %q seem to be a date and a fraction of a day: "+
+				"format them as a date and a time, and save the file again", c.table.lines[0], c.name, best.name)
 		default:
 			n.addf("left out column %q and took the time from %q", c.name, best.name)
 		}
 	}
-	return source
+	return source, nil
 }
 
 // numeric returns the source's column if it shares the file's decimal mark.
@@ -149,7 +158,7 @@ func (c *column) stamps(order dateOrder, dated bool) (times []time.Time, orderMa
 			if midnight.IsZero() {
 				return times, false, fmt.Errorf("%s is not %v like the dates above it: write dates as 2024-01-31", c.locate(i, cell), order)
 			}
-			orderMatters = orderMatters || s.dates != [orderCount]time.Time{midnight, midnight, midnight}
+			orderMatters = orderMatters || s.dates != inEveryOrder(midnight)
 		}
 		times = append(times, midnight.Add(s.clock))
 	}
