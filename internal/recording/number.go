@@ -75,14 +75,16 @@ func decimalMark(columns []*column, separator rune) (byte, error) {
 	var point, comma, either string // where each was first seen
 	for _, c := range columns {
 		for i, cell := range c.cells() {
-			if !strings.ContainsAny(cell, ".,") {
+			// A second mark, or one not yet known to be decimal, is all that can add evidence.
+			points, commas := strings.Count(cell, "."), strings.Count(cell, ",")
+			if points+commas <= 1 && (points == 0 || point != "") && (commas == 0 || comma != "") {
 				continue
 			}
 			var seen *string
 			switch asPoint, asComma := isNumber(cell, '.'), isNumber(cell, ','); {
 			case asPoint && !asComma,
 				// Whoever separates cells with commas writes 1.234 for a fraction.
-				asPoint && separator == ',' && !strings.Contains(cell, ","):
+				asPoint && separator == ',' && commas == 0:
 				seen = &point
 			case asPoint:
 				seen = &either
