@@ -136,7 +136,8 @@ func parseTerms(doc value, context string) (*terms, error) {
 	if !n.has("format") {
 		n.members = append(n.members, member{"format", textOf("normalized")})
 	}
-	t.doc = objectOf(doc.members.without(subscriptionSchema.ignored...).with(member{"notification", n})...)
+	kept := doc.members.without(subscriptionSchema.ignored...).without("isActive")
+	t.doc = objectOf(kept.with(member{"notification", n})...)
 	if !t.expires.IsZero() {
 		t.doc.members = t.doc.members.with(member{"expiresAt", timeOf(t.expires)})
 	}
