@@ -1,0 +1,132 @@
+package ngsild
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	requestTimeout = 10 * time.Second
+	maxResponse    = 64 << 20
+)
+
+// ErrNoBroker is what every method of a nil [Client] returns.
+var ErrNoBroker = errors.New("no broker is configured; set broker.url or PIPIT_BROKER_URL")
+
+// Client calls one tenant of a context broker. It is safe for concurrent use,
+// and never retries: the caller knows whether a write is still wanted.
+type Client struct {
+	base   string
+	tenant string
+	http   *http.Client
+}
+
+// NewClient returns a client of the broker at a URL such as
+// http://127.0.0.1:1026. With a nil httpClient it keeps its own connections
+// and gives each request ten seconds.
+func NewClient(brokerURL string, httpClient *http.Client) (*Client, error) {
+	u, err := url.Parse(brokerURL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("the broker's URL must look like http://127.0.0.1:1026")
+	}
+	if httpClient == nil {
+		httpClient = &http.Client{
+			Timeout: requestTimeout,
+			Transport: &http.Transport{
+				Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
+			},
+			// A redirected POST becomes a GET, whose 200 would pass for a write.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		}
+	}
+	const prefix = "/ngsi-ld/v1"
+	return &Client{base: strings.TrimSuffix(strings.TrimRight(brokerURL, "/"), prefix) + prefix, http: httpClient}, nil
+}
+
+// WithTenant returns a client of the given tenant that shares c's connections.
+// The empty name is the broker's default tenant.
+func (c *Client) WithTenant(tenant string) *Client {
+	if c == nil || c.tenant == tenant {
+		return c
+	}
+	return &Client{base: c.base, tenant: tenant, http: c.http}
+}
+
+// Tenant names the tenant that c calls.
+func (c *Client) Tenant() string {
+	if c == nil {
+		return ""
+	}
+	return c.tenant
+}
+
+// Close drops idle connections.
+func (c *Client) Close() {
+	if c != nil {
+		c.http.CloseIdleConnections()
+	}
+}
+
+// send makes a request with a JSON body, and returns the status and body of a 2xx answer.
+func (c *Client) send(ctx context.Context, method, path string, value any) (int, []byte, error) {
+	body, err := json.Marshal(value)
+	if wrapped := new(json.MarshalerError); errors.As(err, &wrapped) {
+		err = wrapped.Unwrap()
+	}
+	if err != nil {
+		return 0, nil, &Error{Status: http.StatusBadRequest, Title: "not sent", Detail: err.Error()}
+	}
+	return c.do(ctx, method, path, body)
+}
+
+// get decodes the answer to a GET into target.
+func (c *Client) get(ctx context.Context, path string, target any) error {
+	_, body, err := c.do(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(body, target); err != nil {
+		return fmt.Errorf("reading the broker's answer: %w", err)
+	}
+	return nil
+}
+
+func (c *Client) do(ctx context.Context, method, path string, body []byte) (int, []byte, error) {
+	if c == nil {
+		return 0, nil, ErrNoBroker
+	}
+	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	req.Header.Set("Accept", "application/json")
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if c.tenant != "" {
+		req.Header.Set("NGSILD-Tenant", c.tenant)
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return 0, nil, fmt.Errorf("calling the broker: %w", err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse+1))
+	switch {
+	case err != nil:
+		return 0, nil, fmt.Errorf("reading the broker's answer: %w", err)
+	case len(answer) > maxResponse:
+		return 0, nil, fmt.Errorf("the broker's answer is over %d MiB", maxResponse>>20)
+	case resp.StatusCode/100 != 2:
+		return 0, nil, parseError(resp.StatusCode, answer)
+	}
+	return resp.StatusCode, answer, nil
+}

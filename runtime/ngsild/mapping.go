@@ -1,0 +1,238 @@
+package ngsild
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"strings"
+)
+
+var (
+	entityType    = reflect.TypeFor[Entity]()
+	attributeType = reflect.TypeFor[Attribute]()
+	errNoValue    = errors.New("has no value")
+)
+
+// Mapping converts between entities and a struct type T whose fields name
+// their attributes in tags:
+//
+//	type Pump struct {
+//		ID          string   `ngsi:"id"`
+//		Temperature float64  `ngsi:"temperature,unit=CEL"`
+//		Pressure    *float64 `ngsi:"pressure"` // may be missing
+//		Line        string   `ngsi:"line,relationship"`
+//	}
+//
+// A missing attribute is an error unless its field is a pointer; it never reads
+// as zero. On a window, a number or bool reads the last sample and a slice of
+// numbers reads one value for each slot; a sample that is not usable counts as
+// missing. A [Window] or [Attribute] field reads everything. T may also be
+// [Entity] itself.
+type Mapping[T any] struct{ fields []field }
+
+type field struct {
+	index        int
+	name, unit   string
+	relationship bool
+}
+
+// NewMapping checks T's tags.
+func NewMapping[T any]() (*Mapping[T], error) {
+	t := reflect.TypeFor[T]()
+	m := new(Mapping[T])
+	if t == entityType {
+		return m, nil
+	}
+	if t.Kind() != reflect.Struct {
+		return nil, fmt.Errorf("%s is not a struct with ngsi tags", t)
+	}
+	taken := map[string]bool{}
+	for i := range t.NumField() {
+		sf := t.Field(i)
+		if sf.Tag.Get("ngsi") == "-" || !sf.IsExported() && sf.Tag.Get("ngsi") == "" {
+			continue
+		}
+		f, err := parseField(sf)
+		if err == nil && taken[f.name] {
+			err = fmt.Errorf("another field is already tagged %q", f.name)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s.%s: %w", t, sf.Name, err)
+		}
+		taken[f.name] = true
+		m.fields = append(m.fields, f)
+	}
+	return m, nil
+}
+
+func parseField(sf reflect.StructField) (field, error) {
+	parts := strings.Split(sf.Tag.Get("ngsi"), ",")
+	f := field{index: sf.Index[0], name: parts[0]}
+	for _, option := range parts[1:] {
+		if unit, ok := strings.CutPrefix(option, "unit="); ok {
+			f.unit = unit
+		} else if f.relationship = option == "relationship"; !f.relationship {
+			return f, fmt.Errorf("unknown tag option %q; the options are relationship and unit=CODE", option)
+		}
+	}
+	switch {
+	case !sf.IsExported():
+		return f, errors.New("a tagged field must be exported")
+	case f.name == "":
+		return f, errors.New(`tag it with its attribute, as in ngsi:"temperature", or with ngsi:"-"`)
+	case f.name != "id" && f.name != "type":
+		return f, CheckName(f.name)
+	case sf.Type.Kind() != reflect.String:
+		return f, fmt.Errorf("a field tagged %q must be a string", f.name)
+	}
+	return f, nil
+}
+
+// Decode fills a T from an entity.
+func (m *Mapping[T]) Decode(e Entity) (T, error) {
+	var out T
+	if same, ok := any(&out).(*Entity); ok {
+		*same = Entity{e.ID, e.Type, maps.Clone(e.Attributes)}
+	}
+	for _, f := range m.fields {
+		target := reflect.ValueOf(&out).Elem().Field(f.index)
+		switch f.name {
+		case "id":
+			target.SetString(e.ID)
+		case "type":
+			target.SetString(e.Type)
+		default:
+			if err := f.decode(e, target); err != nil {
+				return out, fmt.Errorf("entity %s: attribute %q %w", e.ID, f.name, err)
+			}
+		}
+	}
+	return out, nil
+}
+
+func (f field) decode(e Entity, target reflect.Value) error {
+	optional := target.Kind() == reflect.Pointer
+	a, found := e.Attributes[f.name]
+	switch {
+	case !found && optional:
+		return nil
+	case !found:
+		return errors.New("is missing; make its field a pointer if that is expected")
+	case f.unit != "" && a.UnitCode != "" && a.UnitCode != f.unit:
+		return fmt.Errorf("is in %s, but its field is in %s", a.UnitCode, f.unit)
+	case !optional:
+		return decodeValue(a, target)
+	}
+	value := reflect.New(target.Type().Elem())
+	err := decodeValue(a, value.Elem())
+	if err == nil {
+		target.Set(value)
+	} else if !errors.Is(err, errNoValue) {
+		return err
+	}
+	return nil
+}
+
+func decodeValue(a Attribute, target reflect.Value) error {
+	switch {
+	case target.Type() == attributeType:
+		target.Set(reflect.ValueOf(a))
+		return nil
+	case a.isNull():
+		return errNoValue
+	case a.DatasetID != "" && len(a.Others) > 0:
+		return fmt.Errorf("has %d instances and no default one; read it as an ngsild.Attribute", len(a.Others)+1)
+	}
+	raw, err := plainValue(a, target.Type())
+	if err != nil {
+		return err
+	}
+	err = json.Unmarshal(raw, target.Addr().Interface())
+	if err != nil && target.Kind() == reflect.Slice && raw[0] != '[' {
+		// Brokers reduce an array of one to its element.
+		err = json.Unmarshal(fmt.Appendf(nil, "[%s]", raw), target.Addr().Interface())
+	}
+	if mismatch := new(json.UnmarshalTypeError); errors.As(err, &mismatch) {
+		return fmt.Errorf("is %s, which does not fit %s", excerpt(raw), target.Type())
+	} else if err != nil {
+		return fmt.Errorf("cannot be read: %w", err)
+	}
+	return nil
+}
+
+// plainValue reduces a window to what a field of type t expects, and leaves
+// every other value as it is.
+func plainValue(a Attribute, t reflect.Type) (json.RawMessage, error) {
+	series := t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8
+	if series {
+		t = t.Elem()
+	}
+	if t.Kind() < reflect.Bool || t.Kind() > reflect.Float64 {
+		return a.Value, nil
+	}
+	if _, isWindow := a.stamp(); !isWindow {
+		return a.Value, nil
+	}
+	var w Window
+	if err := json.Unmarshal(a.Value, &w); err != nil {
+		return nil, fmt.Errorf("cannot be read: %w", err)
+	}
+	samples := []Sample{w.Last()}
+	if series {
+		samples = w.Resample()
+	}
+	values := make([]any, len(samples))
+	for i, s := range samples {
+		if !s.Usable() {
+			return nil, fmt.Errorf("%w: a sample is %v with status 0x%08X", errNoValue, s.Value, uint32(s.Quality))
+		}
+		values[i] = s.Value
+		if t.Kind() == reflect.Bool {
+			values[i] = s.Value != 0
+		}
+	}
+	if series {
+		return json.Marshal(values)
+	}
+	return json.Marshal(values[0])
+}
+
+// Encode makes an entity of a T. A nil pointer, slice or map is left out.
+func (m *Mapping[T]) Encode(in T) (Entity, error) {
+	if same, ok := any(in).(Entity); ok {
+		return Entity{same.ID, same.Type, maps.Clone(same.Attributes)}, nil
+	}
+	e := Entity{Attributes: make(map[string]Attribute, len(m.fields))}
+	for _, f := range m.fields {
+		source := reflect.ValueOf(in).Field(f.index)
+		switch f.name {
+		case "id":
+			e.ID = source.String()
+		case "type":
+			e.Type = source.String()
+		default:
+			a, err := f.encode(source)
+			if err != nil {
+				return e, fmt.Errorf("attribute %q: %w", f.name, err)
+			}
+			if !a.isNull() {
+				e.Attributes[f.name] = a
+			}
+		}
+	}
+	return e, nil
+}
+
+func (f field) encode(source reflect.Value) (Attribute, error) {
+	if value := reflect.Indirect(source); value.IsValid() && value.Type() == attributeType {
+		return value.Interface().(Attribute), nil
+	}
+	a, err := NewProperty(source.Interface())
+	a.UnitCode = f.unit
+	if f.relationship {
+		a.Kind = Relationship
+	}
+	return a, err
+}

@@ -1,0 +1,87 @@
+package ngsild_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+)
+
+type pump struct {
+	ID          string     `ngsi:"id"`
+	Temperature float64    `ngsi:"temperature,unit=CEL"`
+	Pressure    *float64   `ngsi:"pressure"`
+	Spectrum    *[]float64 `ngsi:"spectrum"`
+	Running     *bool      `ngsi:"running"`
+	Line        *string    `ngsi:"line,relationship"`
+}
+
+func TestDecode(t *testing.T) {
+	window := `{"type":"Property","value":` + storedWindow + `}`
+	bad := strings.Replace(window, "[0,0,0]", "[0,0,2147483648]", 1)
+	mapping, err := ngsild.NewMapping[pump]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		attributes string
+		want       pump
+		cause      string
+	}{
+		"optional left out":  {attributes: `"temperature":0`, want: pump{}},
+		"relationship":       {attributes: `"temperature":1,"line":{"object":"urn:l"}`, want: pump{Temperature: 1, Line: new("urn:l")}},
+		"array reduced":      {attributes: `"temperature":1,"spectrum":{"value":5}`, want: pump{Temperature: 1, Spectrum: &[]float64{5}}},
+		"windows":            {attributes: `"temperature":` + window + `,"spectrum":` + window + `,"running":` + window, want: pump{Temperature: 4, Spectrum: &[]float64{1, 3, 3, 4}, Running: new(true)}},
+		"bad optional":       {attributes: `"temperature":1,"pressure":` + bad, want: pump{Temperature: 1}},
+		"default instance":   {attributes: `"temperature":[{"value":1,"datasetId":"urn:d"},{"value":2}]`, want: pump{Temperature: 2}},
+		"missing":            {attributes: `"pressure":1`, cause: `"temperature" is missing`},
+		"null":               {attributes: `"temperature":null`, cause: `"temperature" has no value`},
+		"bad quality":        {attributes: `"temperature":` + bad, cause: "status 0x80000000"},
+		"text":               {attributes: `"temperature":"hot"`, cause: `is "hot", which does not fit float64`},
+		"text in optional":   {attributes: `"temperature":1,"pressure":"high"`, cause: `"pressure" is "high"`},
+		"another unit":       {attributes: `"temperature":{"value":300,"unitCode":"KEL"}`, cause: "is in KEL, but its field is in CEL"},
+		"ambiguous instance": {attributes: `"temperature":[{"value":1,"datasetId":"urn:d"},{"value":2,"datasetId":"urn:e"}]`, cause: "2 instances"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := mapping.Decode(parse(t, `{"id":"urn:p","type":"Pump",`+c.attributes+`}`))
+			c.want.ID = "urn:p"
+			if c.cause != "" {
+				wantError(t, err, c.cause)
+			} else if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
+				t.Errorf("error %v\n%s", err, diff)
+			}
+		})
+	}
+}
+
+func TestEncodeLeavesOutNil(t *testing.T) {
+	mapping, _ := ngsild.NewMapping[pump]()
+	e, err := mapping.Encode(pump{ID: "urn:p", Line: new("urn:l")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	e.Type = "Pump"
+	got, _ := json.Marshal(e)
+	want := `{"id":"urn:p","line":{"object":"urn:l","type":"Relationship"},"temperature":{"type":"Property","unitCode":"CEL","value":0},"type":"Pump"}`
+	if string(got) != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestBadTags(t *testing.T) {
+	_, err := ngsild.NewMapping[struct{ Flow float64 }]()
+	wantError(t, err, "Flow: tag it")
+	_, err = ngsild.NewMapping[struct {
+		A, B float64 `ngsi:"x"`
+	}]()
+	wantError(t, err, "already tagged")
+	_, err = ngsild.NewMapping[struct {
+		A float64 `ngsi:"x,omitempty"`
+	}]()
+	wantError(t, err, `unknown tag option "omitempty"`)
+	_, err = ngsild.NewMapping[float64]()
+	wantError(t, err, "not a struct")
+}

@@ -1,0 +1,58 @@
+package ngsild
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+)
+
+// The attributes that tie a function's result to its input.
+const (
+	// ResultOf is a relationship to the entity that the function was called on.
+	ResultOf = "resultOf"
+	// ResultStamp is a property whose value is the result's [Stamp].
+	ResultStamp = "resultStamp"
+)
+
+// Stamp identifies one write of an entity, however often it is delivered.
+type Stamp struct {
+	// Epoch changes when the writer starts without its earlier data.
+	Epoch string `json:"epoch"`
+	// Seq counts the writes within an epoch, from 1 and without gaps.
+	Seq uint64 `json:"seq"`
+}
+
+// Stamp returns the identity of the entity's latest write: a result's own
+// stamp, or else that of the newest window among the named attributes (all, if
+// none is named). Older windows belong to sensors that are no longer written.
+func (e Entity) Stamp(attributes ...string) (Stamp, bool) {
+	if stamp, ok := e.Attributes[ResultStamp].stamp(); ok {
+		return stamp, true
+	}
+	var newest Stamp
+	var newestAt time.Time
+	for name, a := range e.Attributes {
+		if len(attributes) > 0 && !slices.Contains(attributes, name) {
+			continue
+		}
+		stamp, ok := a.stamp()
+		if !ok {
+			continue
+		}
+		order := cmp.Or(a.ObservedAt.Compare(newestAt), cmp.Compare(stamp.Epoch, newest.Epoch))
+		if stamp.Epoch == newest.Epoch { // the source's clock may have stepped back
+			order = cmp.Compare(stamp.Seq, newest.Seq)
+		}
+		if order > 0 {
+			newest, newestAt = stamp, a.ObservedAt
+		}
+	}
+	return newest, newest.Epoch != ""
+}
+
+func (a Attribute) stamp() (Stamp, bool) {
+	var stamp Stamp
+	ok := len(a.Value) > 0 && a.Value[0] == '{' && json.Unmarshal(a.Value, &stamp) == nil
+	return stamp, ok && stamp.Epoch != "" && stamp.Seq > 0
+}
