@@ -1,0 +1,109 @@
+package faas
+
+import (
+	"context"
+	"log/slog"
+	"strconv"
+	"sync"
+
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+)
+
+// call is one invocation, or an instance's start (number 0).
+type call struct {
+	instance      *Instance
+	number        uint64
+	body          []byte
+	scope         Scope
+	key, stateKey string
+
+	replayed bool
+	mu       sync.Mutex // a handler may call State from several goroutines
+	record   record
+	states   map[string]any // what State has handed out, by function name
+}
+
+type (
+	callKey     struct{}
+	functionKey struct{}
+)
+
+func (c *call) attach(ctx context.Context) context.Context {
+	return context.WithValue(ctx, callKey{}, c)
+}
+
+// withFunction says which member of a bundle is running.
+func withFunction(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, functionKey{}, name)
+}
+
+// current returns the call and the name of the running function, or nil outside a handler.
+func current(ctx context.Context) (*call, string) {
+	c, ok := ctx.Value(callKey{}).(*call)
+	if !ok {
+		return nil, ""
+	}
+	if name, ok := ctx.Value(functionKey{}).(string); ok {
+		return c, name
+	}
+	return c, c.scope.Function
+}
+
+func (c *call) id() string { return c.instance.id + "-" + strconv.FormatUint(c.number, 10) }
+
+func (c *call) logger(function string) *slog.Logger {
+	logger := c.instance.env.Logger.With("function", function, "invocation", c.id())
+	if c.scope.Entity != "" {
+		logger = logger.With("entity", c.scope.Entity)
+	}
+	return logger
+}
+
+// Invocation describes the running call. Its deadline is the context's.
+type Invocation struct {
+	// ID is new for each delivery, and is in every line of its log.
+	ID string
+	// IdempotencyKey is the same for each delivery of an event. Pass it on with
+	// effects outside Pipit, such as webhooks, which may happen more than once.
+	IdempotencyKey string
+	Tenant, Entity string
+}
+
+// Info describes the call that ctx belongs to. Outside a handler it is zero.
+func Info(ctx context.Context) Invocation {
+	c, _ := current(ctx)
+	if c == nil {
+		return Invocation{}
+	}
+	return Invocation{ID: c.id(), IdempotencyKey: c.key, Tenant: c.scope.Tenant, Entity: c.scope.Entity}
+}
+
+// Logger returns a logger that names the function, the invocation and the entity.
+func Logger(ctx context.Context) *slog.Logger {
+	c, function := current(ctx)
+	if c == nil {
+		return slog.Default()
+	}
+	return c.logger(function)
+}
+
+// Broker returns the client of the call's tenant. With no broker configured it
+// is nil, and its methods return [ngsild.ErrNoBroker].
+func Broker(ctx context.Context) *ngsild.Client {
+	c, _ := current(ctx)
+	if c == nil {
+		return nil
+	}
+	return c.instance.env.Broker.WithTenant(c.scope.Tenant)
+}
+
+// Setting returns one of the function's settings, or "". The setting raiseAfter
+// of the function alarm is under settings in pipit.yaml or, when the function is
+// deployed alone, the environment variable PIPIT_ALARM_RAISE_AFTER.
+func Setting(ctx context.Context, name string) string {
+	c, function := current(ctx)
+	if c == nil || c.instance.env.Setting == nil {
+		return ""
+	}
+	return c.instance.env.Setting(function, name)
+}

@@ -1,0 +1,145 @@
+package faas
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+)
+
+const (
+	defaultTimeout = 30 * time.Second
+	// maxHeader bounds the header values that become part of stored keys.
+	maxHeader = 2048
+)
+
+// Instance is one running copy of a function. It is safe for concurrent use.
+type Instance struct {
+	fn  *Function
+	env Env
+	id  string
+
+	starting chan struct{} // held while the start hooks run
+	started  int           // hooks that have succeeded, guarded by starting
+	ready    atomic.Bool
+	calls    atomic.Uint64
+}
+
+// NewInstance returns an instance that has not started yet.
+func NewInstance(fn *Function, env Env) *Instance {
+	env.Logger = cmp.Or(env.Logger, slog.Default())
+	env.Timeout = cmp.Or(env.Timeout, defaultTimeout)
+	return &Instance{fn: fn, env: env, id: newID(), starting: make(chan struct{}, 1)}
+}
+
+func newID() string { return strings.ToLower(rand.Text()[:16]) }
+
+// Ready reports whether Start has succeeded.
+func (in *Instance) Ready() bool { return in.ready.Load() }
+
+// Start runs the start hooks that have not yet succeeded. Invoke calls it if the host has not.
+func (in *Instance) Start(ctx context.Context) (err error) {
+	select {
+	case in.starting <- struct{}{}:
+		defer func() { <-in.starting }()
+	case <-ctx.Done():
+		return fmt.Errorf("function %s is still starting: %w", in.fn.name, ctx.Err())
+	}
+	switch {
+	case in.fn.resultType != "" && in.env.Broker == nil:
+		return fmt.Errorf("function %s writes its results to a broker, but %w", in.fn.name, ngsild.ErrNoBroker)
+	case in.fn.needsSteps && in.env.Steps == nil:
+		return fmt.Errorf("function %s stores its output, but %w", in.fn.name, errNoStore)
+	}
+	c := &call{instance: in, scope: Scope{Function: in.fn.name}}
+	defer c.recoverTo(&err)
+	for _, hook := range in.fn.starts[in.started:] {
+		if err := hook.run(withFunction(c.attach(ctx), hook.function)); err != nil {
+			// Only the text is kept: a failed start is retried, whatever its kind.
+			return fmt.Errorf("starting function %s: %s", hook.function, err.Error())
+		}
+		in.started++
+	}
+	in.ready.Store(true)
+	return nil
+}
+
+// Invoke serves one call. Every failure, a panic included, is in the response.
+func (in *Instance) Invoke(ctx context.Context, req Request) Response {
+	c := &call{instance: in, number: in.calls.Add(1), body: req.Body, scope: Scope{Function: in.fn.name}}
+	resp := Response{Status: http.StatusOK, ContentType: in.fn.contentType, Instance: in.id}
+	resp.Cold = c.number == 1 || !in.Ready()
+
+	timeout, err := c.readHeaders(req.Header)
+	ctx, cancel := context.WithTimeout(c.attach(ctx), timeout)
+	defer cancel()
+	if err == nil && !in.Ready() {
+		err = in.Start(ctx)
+	}
+	if err == nil {
+		began := time.Now()
+		resp.Body, err = c.serve(ctx)
+		resp.Duration, resp.Replayed = time.Since(began), c.replayed
+	}
+	if err == nil {
+		return resp
+	}
+	resp.Status, resp.ContentType, resp.Body = statusOf(err), "", nil
+	if resp.Status != http.StatusNoContent {
+		Logger(ctx).Warn("call failed", "status", resp.Status, "error", err)
+		resp.ContentType = contentJSON
+		resp.Body, _ = json.Marshal(map[string]string{"error": err.Error()}) // strings always encode
+	}
+	return resp
+}
+
+// readHeaders fills in c and returns how long it may run.
+func (c *call) readHeaders(header func(string) string) (time.Duration, error) {
+	timeout := c.instance.env.Timeout
+	if header == nil {
+		return timeout, nil
+	}
+	var err error
+	read := func(name string) string {
+		value := header(name)
+		if len(value) > maxHeader {
+			err = badInput(fmt.Errorf("the header %s is over %d bytes", name, maxHeader))
+			return ""
+		}
+		return value
+	}
+	c.key, c.stateKey = read(HeaderIdempotencyKey), read(HeaderStateKey)
+	c.scope.Tenant, c.scope.Entity = read(HeaderTenant), read(HeaderEntity)
+	if text := read(HeaderTimeout); text != "" {
+		ms, parseErr := strconv.ParseUint(text, 10, 32)
+		if parseErr != nil || ms == 0 {
+			return timeout, badInput(fmt.Errorf("the header %s is %q; want a positive whole number", HeaderTimeout, text))
+		}
+		timeout = min(timeout, time.Duration(ms)*time.Millisecond)
+	}
+	return timeout, err
+}
+
+func (c *call) serve(ctx context.Context) (body []byte, err error) {
+	defer c.recoverTo(&err)
+	return c.instance.fn.serve(ctx, c)
+}
+
+// recoverTo turns a panic into an error. Its text may hold anything, so it stays in the log.
+func (c *call) recoverTo(err *error) {
+	if cause := recover(); cause != nil {
+		c.logger(c.scope.Function).Error("handler panicked", "panic", cause, "stack", string(debug.Stack()))
+		*err = &statusError{http.StatusInternalServerError, errors.New("the handler panicked; its log has the cause, under invocation " + c.id())}
+	}
+}

@@ -1,0 +1,106 @@
+package faas
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+)
+
+const recordVersion = 1
+
+var errNoStore = errors.New("no Redis is configured; set state.redis or PIPIT_STATE_REDIS")
+
+// record is what is stored for one function and entity.
+type record struct {
+	Version    int                        `json:"version"`
+	LastResult ngsild.Stamp               `json:"lastResult,omitzero"`
+	States     map[string]json.RawMessage `json:"states,omitempty"`
+	changed    bool
+}
+
+// State returns what the function keeps for the call's entity: a zero T at first.
+// Change it in place. If the handler succeeds or skips, the state is stored as
+// JSON together with the output; if it fails, nothing is.
+//
+// The store is a compare-and-set. When another call has changed the state in the
+// meantime, the handler runs again on the new one, so no update is lost.
+func State[T any](ctx context.Context) (*T, error) {
+	c, function := current(ctx)
+	switch {
+	case c == nil || c.number == 0:
+		return nil, errors.New("state is available only inside a handler; test it with faastest")
+	case c.instance.env.Entities == nil:
+		return nil, errNoStore
+	case c.scope.Entity == "":
+		return nil, badInput(fmt.Errorf("this function keeps state for each entity; name one in the header %s", HeaderEntity))
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if earlier, ok := c.states[function]; ok {
+		state, same := earlier.(*T)
+		if !same {
+			return nil, Permanent(fmt.Errorf("the state is a %T and cannot also be a %T", earlier, state))
+		}
+		return state, nil
+	}
+	state := new(T)
+	if stored := c.record.States[function]; stored != nil {
+		if err := json.Unmarshal(stored, state); err != nil {
+			return nil, fmt.Errorf("the stored state of %s does not fit %T: %w", c.scope.Entity, *state, err)
+		}
+	}
+	c.states[function] = state
+	return state, nil
+}
+
+// nextStamp numbers an entity's result. Without a store each is an epoch of its
+// own, which the deliveries of one event share.
+func (c *call) nextStamp() ngsild.Stamp {
+	stamp := &c.record.LastResult
+	if stamp.Epoch == "" {
+		stamp.Epoch = newID()
+		if c.instance.env.Entities == nil && c.key != "" {
+			stamp.Epoch = digest(c.key)
+		}
+	}
+	stamp.Seq++
+	c.record.changed = true
+	return *stamp
+}
+
+func (c *call) loadRecord(stored []byte) error {
+	c.record, c.states = record{Version: recordVersion, States: map[string]json.RawMessage{}}, map[string]any{}
+	if stored == nil {
+		return nil
+	}
+	if err := json.Unmarshal(stored, &c.record); err != nil {
+		return fmt.Errorf("the stored state of %s is damaged: %w", c.scope.Entity, err)
+	}
+	if c.record.Version != recordVersion {
+		return fmt.Errorf("the stored state of %s has format version %d and this runtime reads %d; update the function", c.scope.Entity, c.record.Version, recordVersion)
+	}
+	return nil
+}
+
+// changedRecord returns the record to store, or nil if the call changed nothing.
+func (c *call) changedRecord() ([]byte, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for function, state := range c.states {
+		encoded, err := json.Marshal(state)
+		if err != nil {
+			return nil, Permanent(fmt.Errorf("the handler's state cannot be stored: %w", err))
+		}
+		if !bytes.Equal(encoded, c.record.States[function]) {
+			c.record.States[function], c.record.changed = encoded, true
+		}
+	}
+	if !c.record.changed {
+		return nil, nil
+	}
+	return json.Marshal(c.record)
+}

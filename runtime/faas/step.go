@@ -1,0 +1,112 @@
+package faas
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"reflect"
+)
+
+const contentText = "text/plain; charset=utf-8"
+
+// step is a handler on Skylark values, which a bundle can run in its own sandbox.
+type step struct {
+	in, out reflect.Type
+	// run returns the step's output. A chain adds those of its inner steps to members.
+	run func(ctx context.Context, input []byte, members map[string][]byte) ([]byte, error)
+}
+
+// Step makes a step of a workflow, with atomic Skylark state. It reads the state
+// whose key is in the [HeaderStateKey] header or, as a run's first step, the request's
+// body. It stores its output and answers with the new key. A []byte is stored as
+// it is, and any other type as JSON.
+func Step[In, Out any](name string, handler func(context.Context, In) (Out, error), options ...Option) *Function {
+	run := onBytes(handler, decodeValue[In], encodeValue[Out])
+	f := newStep(name, false, &step{
+		in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](),
+		run: func(ctx context.Context, input []byte, _ map[string][]byte) ([]byte, error) {
+			return run(withFunction(ctx, name), input)
+		},
+	})
+	return f.with(options)
+}
+
+// Reads names the member that a [Step] takes when its input is a bundle: the
+// output of the step with that name. By default a child of a [Parent] takes the
+// member with its own name, and any other step the output of the bundle itself.
+func Reads(member string) Option {
+	return func(f *Function) {
+		if f.step == nil {
+			f.misuse("Reads applies only to Step")
+		}
+		f.reads = member
+	}
+}
+
+func newStep(name string, bundled bool, s *step) *Function {
+	f := &Function{name: name, contentType: contentText, step: s, needsSteps: true}
+	f.serve = func(ctx context.Context, c *call) ([]byte, error) {
+		return c.runSteps(ctx, []string{f.reads}, func(inputs [][]byte) (StepOutput, error) {
+			members := map[string][]byte{}
+			value, err := s.run(ctx, inputs[0], members)
+			if !bundled {
+				return StepOutput{Value: value}, err
+			}
+			members[name] = value
+			return StepOutput{Members: members}, err
+		})
+	}
+	return f
+}
+
+// runSteps makes the call's one read and one write around run, and returns the new key.
+func (c *call) runSteps(ctx context.Context, members []string, run func(inputs [][]byte) (StepOutput, error)) ([]byte, error) {
+	return c.once(ctx, func() ([]byte, error) {
+		inputs, err := c.readInputs(ctx, members)
+		if err != nil {
+			return nil, fmt.Errorf("reading the input state: %w", err)
+		}
+		output, err := run(inputs)
+		if err != nil {
+			return nil, err
+		}
+		output.Function, output.InputKey = c.scope.Function, c.stateKey
+		if c.key != "" {
+			output.Origin = fmt.Sprintf("%q %q", c.scope, c.key)
+		}
+		key, err := c.instance.env.Steps.Write(ctx, output)
+		if err != nil {
+			return nil, fmt.Errorf("storing the output state: %w", err)
+		}
+		return []byte(key), nil
+	})
+}
+
+func (c *call) readInputs(ctx context.Context, members []string) ([][]byte, error) {
+	if c.stateKey != "" {
+		return c.instance.env.Steps.Read(ctx, c.stateKey, members)
+	}
+	inputs := make([][]byte, len(members))
+	for i := range inputs {
+		inputs[i] = c.body
+	}
+	return inputs, nil
+}
+
+// decodeValue gives a handler bytes of its own, since the host, a sibling or
+// the bundle still holds the original.
+func decodeValue[T any](data []byte) (T, error) {
+	var value T
+	if raw, ok := any(&value).(*[]byte); ok {
+		*raw = bytes.Clone(data)
+		return value, nil
+	}
+	return decodeJSON[T](data)
+}
+
+func encodeValue[T any](value T) ([]byte, error) {
+	if raw, ok := any(value).([]byte); ok {
+		return raw, nil
+	}
+	return encodeJSON(value)
+}

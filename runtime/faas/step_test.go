@@ -1,0 +1,138 @@
+package faas_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/internal/redistest"
+	"github.com/pipit-fn/pipit/runtime/skylark"
+)
+
+// appending makes a step that adds its name to its input, after spoiling the
+// input in place, which no other step may notice.
+func appending(name string, options ...faas.Option) *faas.Function {
+	return faas.Step(name, func(_ context.Context, in []byte) ([]byte, error) {
+		out := append(bytes.Clone(in), name...)
+		clear(in)
+		if bytes.Contains(out, []byte("skip-"+name)) {
+			return nil, faas.ErrSkip
+		} else if bytes.Contains(out, []byte("fail-"+name)) {
+			return nil, faas.Permanent(errors.New("unreadable"))
+		}
+		return out, nil
+	}, options...)
+}
+
+// countedSteps counts reads and writes.
+type countedSteps struct {
+	faas.StepStore
+	reads, writes int
+}
+
+func (s *countedSteps) Read(ctx context.Context, key string, members []string) ([][]byte, error) {
+	s.reads++
+	return s.StepStore.Read(ctx, key, members)
+}
+
+func (s *countedSteps) Write(ctx context.Context, output faas.StepOutput) (string, error) {
+	s.writes++
+	return s.StepStore.Write(ctx, output)
+}
+
+type workflow struct {
+	t     *testing.T
+	env   faas.Env
+	steps *countedSteps
+	redis *redis.Client
+}
+
+func eachWorkflow(t *testing.T, test func(*testing.T, workflow)) {
+	redistest.Each(t, func(t *testing.T, address string) {
+		w := workflow{t: t, env: open(t, faasenv.Config{RedisURL: "redis://" + address}), redis: redis.NewClient(&redis.Options{Addr: address})}
+		defer func() { _ = w.redis.Close() }()
+		w.steps = &countedSteps{StepStore: w.env.Steps}
+		w.env.Steps = w.steps
+		test(t, w)
+	})
+}
+
+func (w workflow) call(fn *faas.Function, body, key string) faas.Response {
+	return invoke(w.t, faas.NewInstance(fn, w.env), body, faas.HeaderStateKey, key)
+}
+
+// run passes the key from function to function, and returns the last.
+func (w workflow) run(body string, functions ...*faas.Function) (key string) {
+	w.t.Helper()
+	for _, fn := range functions {
+		resp := w.call(fn, body, key)
+		expect(w.t, resp, 200, ":"+skylark.FunctionID(fn.Name()))
+		if key != "" && key[:36] != string(resp.Body[:36]) {
+			w.t.Errorf("%s left the run: %s came after %s", fn.Name(), resp.Body, key)
+		}
+		key = string(resp.Body)
+	}
+	return key
+}
+
+func (w workflow) expectBundle(key string, byName map[string]string) {
+	w.t.Helper()
+	want := map[string]string{}
+	for name, value := range byName {
+		want[skylark.FunctionID(name)] = value
+	}
+	if diff := cmp.Diff(want, w.redis.HGetAll(w.t.Context(), key).Val()); diff != "" {
+		w.t.Error(diff)
+	}
+}
+
+func TestStepsPassKeys(t *testing.T) {
+	eachWorkflow(t, func(t *testing.T, w workflow) {
+		key := w.run(">", appending("a"), appending("b"), faas.Bundle(appending("c"), appending("d")), appending("e"))
+		if got := w.redis.Get(t.Context(), key).Val(); got != ">abcde" {
+			t.Errorf("the last state is %q", got)
+		}
+		if again := w.run(">", appending("e")); again == key {
+			t.Error("two runs share a key")
+		}
+		expect(t, w.call(appending("a"), "", "nonsense"), 422, "bad state key")
+		expect(t, w.call(appending("a"), "", strings.Replace(key, "127.0.0.1", "elsewhere.test", 1)), 422, "elsewhere.test")
+		expect(t, w.call(appending("a"), "", skylark.ChainID("")+key[36:]), 422, "no such state")
+		expect(t, w.call(faas.Step("typed", echo), "", key), 400, "not JSON")
+	})
+}
+
+func TestChainMakesOneReadAndOneWrite(t *testing.T) {
+	eachWorkflow(t, func(t *testing.T, w workflow) {
+		chain := faas.Bundle(appending("b"), faas.Bundle(appending("c"), appending("d")))
+		key := w.run(">", appending("a"), chain)
+		w.expectBundle(key, map[string]string{"b": ">ab", "c": ">abc", "b-c-d": ">abcd"})
+		expect(t, w.call(chain, "skip-c", ""), 204, "")
+		expect(t, w.call(chain, "fail-d", ""), 422, "d: unreadable")
+		if w.steps.reads != 1 || w.steps.writes != 2 {
+			t.Errorf("%d reads and %d writes, want 1 and 2: one write is the first step's", w.steps.reads, w.steps.writes)
+		}
+	})
+}
+
+func TestParentHandsEachChildItsMember(t *testing.T) {
+	eachWorkflow(t, func(t *testing.T, w workflow) {
+		split := faas.Parent("split", appending("x"), appending("y"))
+		w.expectBundle(w.run(">", appending("a"), split, split), map[string]string{"x": ">axx", "y": ">ayy"})
+		next := faas.Parent("next", appending("p", faas.Reads("y")), appending("q", faas.Reads("x")))
+		w.expectBundle(w.run(">", split, next), map[string]string{"p": ">yp", "q": ">xq"})
+
+		key := w.run("skip-x", split)
+		w.expectBundle(key, map[string]string{"y": "skip-xy"})
+		expect(t, w.call(next, "", key), 422, "no output of x")
+		expect(t, w.call(appending("z"), "", key), 422, "faas.Reads")
+		expect(t, w.call(split, "skip-x skip-y", ""), 204, "")
+	})
+}

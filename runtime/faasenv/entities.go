@@ -1,0 +1,99 @@
+package faasenv
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/pipit-fn/pipit/runtime/faas"
+)
+
+// How long a duplicate is recognised. An entity's events are delivered in order,
+// so a duplicate is of a recent one, however long an outage has delayed it.
+const (
+	outputsPerEntity = 128
+	entityOutputTTL  = 30 * 24 * time.Hour
+	plainOutputTTL   = time.Hour // for calls that name no entity
+)
+
+// entityStore keeps three keys for each scope, under pipit:v1:{FUNCTION/TENANT/ENTITY}:
+//
+//	:state    a hash of version and value, which never expires
+//	:outputs  a hash of idempotency key to output
+//	:order    those keys, oldest first
+type entityStore struct{ redis *redis.Client }
+
+func keysOf(scope faas.Scope, key string) (state, outputs, order string) {
+	subject := url.PathEscape(scope.Entity)
+	if scope.Entity == "" {
+		subject = "/" + url.PathEscape(key) // each such call is a scope of its own
+	}
+	base := "pipit:v1:{" + scope.Function + "/" + url.PathEscape(scope.Tenant) + "/" + subject + "}"
+	return base + ":state", base + ":outputs", base + ":order"
+}
+
+func (s entityStore) Load(ctx context.Context, scope faas.Scope, key string) (faas.Snapshot, error) {
+	stateKey, outputsKey, _ := keysOf(scope, key)
+	var state, output *redis.SliceCmd
+	_, err := s.redis.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+		state, output = tx.HMGet(ctx, stateKey, "version", "value"), tx.HMGet(ctx, outputsKey, key)
+		return nil
+	})
+	if err != nil {
+		return faas.Snapshot{}, s.describe(err)
+	}
+	snapshot := faas.Snapshot{State: bytesOf(state.Val()[1]), Output: bytesOf(output.Val()[0])}
+	if version := bytesOf(state.Val()[0]); version != nil {
+		snapshot.Version, err = strconv.ParseInt(string(version), 10, 64)
+	}
+	return snapshot, s.describe(err)
+}
+
+func bytesOf(reply any) []byte {
+	if text, ok := reply.(string); ok {
+		return []byte(text)
+	}
+	return nil
+}
+
+var commitScript = redis.NewScript(`
+local state, outputs, order = KEYS[1], KEYS[2], KEYS[3]
+local key, output, version, value, keep, ttl = unpack(ARGV)
+if redis.call('HEXISTS', outputs, key) == 1 then return 0 end
+if value ~= '' then
+	if (redis.call('HGET', state, 'version') or '0') ~= version then return 0 end
+	redis.call('HSET', state, 'value', value)
+	redis.call('HINCRBY', state, 'version', 1)
+end
+redis.call('HSET', outputs, key, output)
+if redis.call('RPUSH', order, key) > tonumber(keep) then
+	redis.call('HDEL', outputs, redis.call('LPOP', order))
+end
+redis.call('PEXPIRE', outputs, ttl)
+redis.call('PEXPIRE', order, ttl)
+return 1`)
+
+func (s entityStore) Commit(ctx context.Context, scope faas.Scope, key string, next faas.Snapshot) error {
+	state, outputs, order := keysOf(scope, key)
+	ttl := entityOutputTTL
+	if scope.Entity == "" {
+		ttl = plainOutputTTL
+	}
+	committed, err := commitScript.Run(ctx, s.redis, []string{state, outputs, order},
+		key, next.Output, next.Version, next.State, outputsPerEntity, ttl.Milliseconds()).Bool()
+	if err == nil && !committed {
+		return faas.ErrConflict
+	}
+	return s.describe(err)
+}
+
+func (s entityStore) describe(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("redis at %s: %w", s.redis.Options().Addr, err)
+}

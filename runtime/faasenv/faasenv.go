@@ -1,0 +1,114 @@
+// Package faasenv connects a function to its broker and its Redis. Hosts use it;
+// handlers do not.
+package faasenv
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+	"github.com/pipit-fn/pipit/runtime/skylark"
+)
+
+// Config says where a function's services are. Each may be left out.
+type Config struct {
+	BrokerURL string
+	// RedisURL is the home of per-entity state, so it must be the same wherever the function runs.
+	RedisURL string
+	Skylark  skylark.Options
+	Timeout  time.Duration
+	Setting  func(function, name string) string
+	Logger   *slog.Logger
+}
+
+// FromEnvironment reads PIPIT_BROKER_URL, PIPIT_STATE_REDIS, PIPIT_STATE_NODE,
+// PIPIT_STATE_TTL and PIPIT_TIMEOUT, and takes settings from PIPIT_FUNCTION_NAME.
+func FromEnvironment() (Config, error) {
+	ttl, ttlErr := duration("PIPIT_STATE_TTL")
+	timeout, timeoutErr := duration("PIPIT_TIMEOUT")
+	return Config{
+		BrokerURL: os.Getenv("PIPIT_BROKER_URL"),
+		RedisURL:  os.Getenv("PIPIT_STATE_REDIS"),
+		Skylark:   skylark.Options{Node: os.Getenv("PIPIT_STATE_NODE"), TTL: ttl},
+		Timeout:   timeout,
+		Setting:   func(function, name string) string { return os.Getenv(variable(function, name)) },
+	}, errors.Join(ttlErr, timeoutErr)
+}
+
+func duration(name string) (time.Duration, error) {
+	text := os.Getenv(name)
+	if text == "" {
+		return 0, nil
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf("%s is %q; want a duration such as 30s", name, text)
+	}
+	return d, nil
+}
+
+// variable turns pump-health and maxLoad into PIPIT_PUMP_HEALTH_MAX_LOAD.
+func variable(function, name string) string {
+	var out strings.Builder
+	previous := '_'
+	for _, r := range "pipit_" + function + "_" + name {
+		if r == '-' {
+			r = '_'
+		} else if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			out.WriteByte('_')
+		}
+		out.WriteRune(unicode.ToUpper(r))
+		previous = r
+	}
+	return out.String()
+}
+
+// Open returns the environment, and a function that closes its connections. It
+// dials nothing: a service that is down fails calls, not the start.
+func (c Config) Open() (faas.Env, func(), error) {
+	env := faas.Env{Logger: c.Logger, Setting: c.Setting, Timeout: c.Timeout}
+	if c.BrokerURL != "" {
+		var err error
+		if env.Broker, err = ngsild.NewClient(c.BrokerURL, nil); err != nil {
+			return faas.Env{}, nil, err
+		}
+	}
+	if c.RedisURL == "" {
+		return env, env.Broker.Close, nil
+	}
+	options, err := redis.ParseURL(c.RedisURL)
+	if err != nil { // not wrapped: it may quote the password
+		return faas.Env{}, nil, errors.New("the Redis URL must look like redis://[:PASSWORD@]HOST:6379[/DB], with the password percent-encoded")
+	}
+	options.ContextTimeoutEnabled = true
+	rdb := redis.NewClient(options)
+	env.Entities = entityStore{rdb}
+	env.Steps = stepStore{skylark.New(rdb, c.Skylark)}
+	return env, func() {
+		env.Broker.Close()
+		_ = rdb.Close() // fails only if already closed
+	}, nil
+}
+
+// NewInstance returns an instance of fn that is configured by the process's
+// environment, and a function that closes its connections. The logger may be nil.
+func NewInstance(fn *faas.Function, logger *slog.Logger) (*faas.Instance, func(), error) {
+	config, err := FromEnvironment()
+	if err != nil {
+		return nil, nil, err
+	}
+	config.Logger = logger
+	env, closeEnv, err := config.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	return faas.NewInstance(fn, env), closeEnv, nil
+}
