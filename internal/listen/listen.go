@@ -1,0 +1,58 @@
+// Package listen opens and guards the services' ports: loopback by default, and
+// beyond it only with a token or when told to be insecure.
+package listen
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"syscall"
+)
+
+// Options say where a service listens and what protects it.
+type Options struct {
+	Address  string
+	Token    string
+	Insecure bool
+}
+
+// windowsAddrInUse is WSAEADDRINUSE, which syscall.EADDRINUSE does not match.
+const windowsAddrInUse = syscall.Errno(10048)
+
+// Open listens at the address.
+func Open(o Options) (net.Listener, error) {
+	address, err := o.resolve()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsAddrInUse) {
+		return nil, fmt.Errorf("port %d is busy: another program listens on %s; stop it, or choose another with --listen", address.Port, o.Address)
+	} else if err != nil {
+		return nil, err
+	}
+	return listener, nil
+}
+
+func (o Options) resolve() (*net.TCPAddr, error) {
+	address, err := net.ResolveTCPAddr("tcp", o.Address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %q: %w; write it like 127.0.0.1:8080", o.Address, err)
+	}
+	if !address.IP.IsLoopback() && o.Token == "" && !o.Insecure {
+		return nil, fmt.Errorf("%q can be reached from other hosts; set a token (PIPIT_TOKEN, or token in the configuration), or pass --insecure", o.Address)
+	}
+	return address, nil
+}
+
+// Loopback listens on a free port that only this host can reach.
+func Loopback() (net.Listener, error) { return Open(Options{Address: "127.0.0.1:0"}) }
+
+// URL is where this host reaches the listener.
+func URL(listener net.Listener) string {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String()
+}

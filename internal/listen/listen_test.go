@@ -1,0 +1,55 @@
+package listen
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func TestBeyondLoopbackNeedsATokenOrInsecure(t *testing.T) {
+	for address, local := range map[string]bool{
+		"127.0.0.1:80": true, "127.8.0.1:80": true, "[::1]:80": true, "localhost:80": true,
+		":80": false, "0.0.0.0:80": false, "[::]:80": false, "192.0.2.1:80": false, "": false,
+	} {
+		if _, err := (Options{Address: address}).resolve(); (err == nil) != local || err != nil && !strings.Contains(err.Error(), "--insecure") {
+			t.Errorf("%q unprotected: %v", address, err)
+		}
+		for _, o := range []Options{{Address: address, Token: "t"}, {Address: address, Insecure: true}} {
+			if _, err := o.resolve(); err != nil {
+				t.Errorf("%+v: %v", o, err)
+			}
+		}
+	}
+}
+
+func TestBusyPortIsNamed(t *testing.T) {
+	first, err := Loopback()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = first.Close() }()
+	_, err = Open(Options{Address: first.Addr().String()})
+	if want := fmt.Sprintf("port %d is busy", first.Addr().(*net.TCPAddr).Port); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
+func TestRoutesCheckTheToken(t *testing.T) {
+	routes := Routes("secret", func() int { return 7 })
+	for _, c := range []struct {
+		path, header string
+		want         int
+	}{
+		{"/healthz", "", 200}, {"/status", "", 401}, {"/status", "Bearer wrong", 401},
+		{"/status", "secret", 401}, {"/status", "bearer secret", 200},
+	} {
+		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, c.path, nil)
+		r.Header.Set("Authorization", c.header)
+		if routes.ServeHTTP(w, r); w.Code != c.want {
+			t.Errorf("%+v: got %d", c, w.Code)
+		}
+	}
+}
