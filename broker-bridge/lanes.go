@@ -1,0 +1,142 @@
+package bridge
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+)
+
+const (
+	// reorderWait is how long an event waits for one that it has overtaken. A broker
+	// keeps order only for each writer's connection, and a function's results come
+	// from whichever provider ran it.
+	reorderWait = 500 * time.Millisecond
+	// maxStreams bounds the memory of sequence numbers. A forgotten stream's next event waits for none.
+	maxStreams = 100_000
+)
+
+// lanes delivers events one at a time for each function and entity, so that a
+// result entity has one writer even when two triggers lead to it.
+type lanes struct {
+	deliver func(event)
+
+	mu      sync.Mutex
+	open    map[laneID]*lane // only those with events
+	last    map[streamID]ngsild.Stamp
+	closed  bool
+	running sync.WaitGroup
+}
+
+type laneID struct{ function, tenant, entity string }
+
+// streamID names the events that share a sequence.
+type streamID struct {
+	route          *route
+	tenant, entity string
+}
+
+type lane struct {
+	events []event
+	added  chan struct{}
+}
+
+func (e event) stream() streamID { return streamID{e.route, e.tenant, e.entity} }
+
+func newLanes(deliver func(event)) *lanes {
+	return &lanes{deliver: deliver, open: map[laneID]*lane{}, last: map[streamID]ngsild.Stamp{}}
+}
+
+// add queues an event, ahead of any that overtook it. After close it returns false.
+func (ls *lanes) add(e event) bool {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if ls.closed {
+		return false
+	}
+	e.route.received.Add(1)
+	id := laneID{e.route.Function, e.tenant, e.entity}
+	l := ls.open[id]
+	if l == nil {
+		l = &lane{added: make(chan struct{}, 1)}
+		ls.open[id] = l
+		ls.running.Go(func() { ls.run(id, l) })
+	}
+	at := len(l.events)
+	for i, queued := range slices.Backward(l.events) {
+		if queued.route != e.route {
+			continue
+		}
+		if queued.stamp.Epoch != e.stamp.Epoch || queued.stamp.Seq <= e.stamp.Seq {
+			break
+		}
+		at = i
+	}
+	l.events = slices.Insert(l.events, at, e)
+	select {
+	case l.added <- struct{}{}:
+	default:
+	}
+	return true
+}
+
+func (ls *lanes) run(id laneID, l *lane) {
+	for {
+		e, wait, ok := ls.take(id, l)
+		switch {
+		case !ok:
+			return
+		case wait > 0:
+			select {
+			case <-l.added:
+			case <-time.After(wait):
+			}
+		default:
+			ls.deliver(e)
+		}
+	}
+}
+
+// take returns the lane's next event, or how long to wait for a missing one. An empty lane is removed.
+func (ls *lanes) take(id laneID, l *lane) (e event, wait time.Duration, ok bool) {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if len(l.events) == 0 {
+		delete(ls.open, id)
+		return e, 0, false
+	}
+	e = l.events[0]
+	last := ls.last[e.stream()]
+	sameEpoch := last.Epoch == e.stamp.Epoch
+	if sameEpoch && e.stamp.Seq > last.Seq+1 {
+		if wait = reorderWait - time.Since(e.arrived); wait > 0 {
+			return e, wait, true
+		}
+		e.route.missed.Add(int64(e.stamp.Seq - last.Seq - 1))
+		e.route.logger.Error("the broker did not notify some events", "entity", e.entity, "first", last.Seq+1, "last", e.stamp.Seq-1)
+	}
+	if e.stamp.Epoch != "" && (!sameEpoch || e.stamp.Seq > last.Seq) {
+		ls.remember(e)
+	}
+	l.events[0], l.events = event{}, l.events[1:]
+	return e, 0, true
+}
+
+func (ls *lanes) remember(e event) {
+	if _, known := ls.last[e.stream()]; !known && len(ls.last) >= maxStreams {
+		for other := range ls.last {
+			delete(ls.last, other)
+			break
+		}
+	}
+	ls.last[e.stream()] = e.stamp
+}
+
+// close takes no more events, and waits for those that are queued.
+func (ls *lanes) close() {
+	ls.mu.Lock()
+	ls.closed = true
+	ls.mu.Unlock()
+	ls.running.Wait()
+}
