@@ -1,0 +1,28 @@
+package recording
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+)
+
+// Attributes returns an NGSI-LD attribute name for each sensor: its own, with an
+// underscore for each run of characters other than letters, digits and hyphens, and
+// a number after one that is taken or reserved. Models and replays both use these.
+func (r *Recording) Attributes() []string {
+	names := make([]string, len(r.Sensors))
+	taken := map[string]bool{ngsild.ResultStamp: true, "location": true, "observationSpace": true, "operationSpace": true}
+	for i, sensor := range r.Sensors {
+		base := strings.Join(strings.FieldsFunc(sensor.Name, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-'
+		}), "_")
+		names[i] = base
+		for n := 2; taken[names[i]] || ngsild.CheckName(names[i]) != nil; n++ {
+			names[i] = base + "_" + strconv.Itoa(n)
+		}
+		taken[names[i]] = true
+	}
+	return names
+}
