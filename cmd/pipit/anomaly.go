@@ -1,0 +1,63 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pipit-fn/pipit/internal/anomalyfit"
+	"github.com/pipit-fn/pipit/internal/recording"
+)
+
+func anomalyTrainCommand() *cobra.Command {
+	var rows int
+	var options recording.Options
+	var out string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "train FILE.csv",
+		Short:   "Fit a model on a recording of normal operation",
+		Example: "  pipit anomaly train pump.csv --rows 400 --ignore shift --out pump.onnx",
+		Args:    cobra.ExactArgs(1),
+	}
+	cmd.Flags().IntVar(&rows, "rows", 0, "fit on this many of the first rows (default all)")
+	cmd.Flags().StringSliceVar(&options.Ignore, "ignore", nil, "leave these `columns` out")
+	cmd.Flags().StringVar(&out, "out", "model.onnx", "the `file` to write")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("rows") && rows <= 0 {
+			return fmt.Errorf("--rows is %d; want a positive number", rows)
+		}
+		if sameFile(args[0], out) {
+			return fmt.Errorf("--out would overwrite the recording %s", args[0])
+		}
+		r, err := recording.ReadFile(args[0], options)
+		if err != nil {
+			return err
+		}
+		for _, note := range r.Notes {
+			fmt.Fprintln(cmd.ErrOrStderr(), "note:", note)
+		}
+		rows = min(cmp.Or(rows, r.Rows()), r.Rows())
+		model, err := anomalyfit.Fit(r, rows)
+		if err != nil {
+			return fmt.Errorf("%s: %w", args[0], err)
+		}
+		if err := writeFile(out, model.ONNX()); err != nil {
+			return err
+		}
+		if asJSON {
+			return printJSON(cmd, struct {
+				Model     string   `json:"model"`
+				Rows      int      `json:"rows"`
+				Sensors   []string `json:"sensors"`
+				Threshold float64  `json:"threshold"`
+			}{out, rows, model.Sensors, model.Threshold})
+		}
+		fmt.Fprintf(cmd.OutOrStdout(), "%s: fitted on %d rows, threshold %g\nattributes: %s\n", out, rows, model.Threshold, strings.Join(model.Sensors, ", "))
+		return nil
+	}
+	return cmd
+}

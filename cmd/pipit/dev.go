@@ -1,0 +1,73 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pipit-fn/pipit/internal/config"
+	"github.com/pipit-fn/pipit/internal/dev"
+)
+
+func devCommand() *cobra.Command {
+	var options dev.Options
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Run the whole stack in one process, with a simulated casting line",
+		Long: `Run the whole stack in one process, over the real protocols on loopback.
+
+A broker, Redis or machine in pipit.yaml replaces the embedded one. The run ends
+with a summary, and with status 1 if any sample was lost.`,
+		Example: "  pipit dev\n  pipit dev --for 10s --json\n  pipit dev --replay recording.csv --speed 100",
+		Args:    cobra.NoArgs,
+	}
+	service := addServiceFlags(cmd, "127.0.0.1:8080")
+	flags := cmd.Flags()
+	flags.StringVar(&options.Replay.Path, "replay", "", "play this CSV `file` in place of the casting line, and end with it")
+	flags.Float64Var(&options.Replay.Speed, "speed", 1, "play the replay this many times faster")
+	flags.StringSliceVar(&options.Replay.Ignore, "ignore", nil, "leave these `columns` out of the replay")
+	flags.DurationVar(&options.For, "for", 0, "end the run after this long")
+	flags.BoolVar(&asJSON, "json", false, "print the summary as JSON, and all else to standard error")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		switch speed := options.Replay.Speed; {
+		case !(speed > 0) || math.IsInf(speed, 0):
+			return fmt.Errorf("--speed is %v; want a positive number", speed)
+		case options.Replay.Path == "" && (flags.Changed("replay") || flags.Changed("speed") || flags.Changed("ignore")):
+			return errors.New("--speed and --ignore are for a replay; name its file with --replay")
+		case flags.Changed("for") && options.For <= 0:
+			return fmt.Errorf("--for is %s; want a positive duration", options.For)
+		}
+		options.Config, err = config.Load(service.config, "broker", "state", "proxy", "bridge", "machines", "triggers", "functions")
+		if errors.Is(err, fs.ErrNotExist) && !flags.Changed("config") {
+			options.Config, err = config.Config{}.WithToken()
+		}
+		if err != nil {
+			return err
+		}
+		options.Listen = service.listenOptions(options.Config)
+		options.Logger, options.Live = newLogger(cmd, slog.LevelWarn), cmd.OutOrStdout()
+		if asJSON {
+			options.Live = cmd.ErrOrStderr()
+		}
+		summary, err := dev.Run(cmd.Context(), options)
+		if summary == nil {
+			return err
+		}
+		if asJSON {
+			err = errors.Join(err, printJSON(cmd, summary))
+		} else {
+			fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n", summary)
+		}
+		if summary.Lost > 0 {
+			err = errors.Join(err, fmt.Errorf("%d samples did not reach the function", summary.Lost))
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,170 @@
+// Package config reads pipit.yaml.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/text/encoding"
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	bridge "github.com/pipit-fn/pipit/broker-bridge"
+	"github.com/pipit-fn/pipit/gateway"
+	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
+	"github.com/pipit-fn/pipit/scheduler-proxy/policy"
+)
+
+const maxSize = 16 << 20
+
+// Config is the whole file. Each top-level key is a section.
+type Config struct {
+	// Token guards every service. PIPIT_TOKEN is the default.
+	Token     string            `yaml:"token"`
+	Broker    Broker            `yaml:"broker"`
+	State     State             `yaml:"state"`
+	Proxy     Proxy             `yaml:"proxy"`
+	Bridge    Bridge            `yaml:"bridge"`
+	Machines  []gateway.Machine `yaml:"machines"`
+	Triggers  []bridge.Trigger  `yaml:"triggers"`
+	Providers []proxy.Provider  `yaml:"providers"`
+	Functions []Function        `yaml:"functions"`
+	// Workflows are checked, but no command runs them yet.
+	Workflows []Workflow `yaml:"workflows"`
+}
+
+// Broker is the NGSI-LD broker.
+type Broker struct {
+	URL    string `yaml:"url"`
+	Tenant string `yaml:"tenant"`
+}
+
+// Client returns a client of the broker, or nil if there is none.
+func (b Broker) Client() (*ngsild.Client, error) {
+	if b.URL == "" {
+		return nil, nil
+	}
+	client, err := ngsild.NewClient(b.URL, nil)
+	return client.WithTenant(b.Tenant), err
+}
+
+// Validate checks the URL and the tenant.
+func (b Broker) Validate() error {
+	if strings.ContainsFunc(b.Tenant, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return fmt.Errorf("the tenant %q must be ASCII without spaces", b.Tenant)
+	}
+	_, err := b.Client()
+	return err
+}
+
+// State is where functions keep state.
+type State struct {
+	Redis string `yaml:"redis"`
+	// Elect is read, but with one storage node there is nothing to elect.
+	Elect string `yaml:"elect"`
+}
+
+// Validate checks the URL.
+func (s State) Validate() error {
+	_, closeEnv, err := faasenv.Config{RedisURL: s.Redis}.Open()
+	if err == nil {
+		closeEnv()
+	}
+	return err
+}
+
+// Proxy is the scheduler-proxy.
+type Proxy struct {
+	// URL is where the bridge reaches it.
+	URL string `yaml:"url"`
+	// Weights is a file from pipit scheduler train, in place of the shipped ones.
+	Weights string `yaml:"weights"`
+}
+
+// Bridge is the broker-bridge.
+type Bridge struct {
+	// URL is where the broker reaches it. The default is the address that it listens on.
+	URL string `yaml:"url"`
+}
+
+// Function is how the proxy treats a function, and the settings that pipit dev gives it.
+type Function struct {
+	proxy.Function `yaml:",inline"`
+	Settings       map[string]string `yaml:"settings"`
+}
+
+// ProxyConfig returns what the scheduler-proxy needs, with any weights loaded.
+func (c Config) ProxyConfig(logger *slog.Logger) (proxy.Config, error) {
+	config := proxy.Config{Providers: c.Providers, Token: c.Token, Logger: logger}
+	for _, f := range c.Functions {
+		config.Functions = append(config.Functions, f.Function)
+	}
+	if c.Proxy.Weights == "" {
+		return config, nil
+	}
+	data, err := os.ReadFile(c.Proxy.Weights)
+	if err == nil {
+		config.Policy, err = policy.Load(data)
+	}
+	if err != nil {
+		return config, fmt.Errorf("proxy.weights: %w", err)
+	}
+	return config, nil
+}
+
+// Workflow is a sequence of steps.
+type Workflow struct {
+	Name   string        `yaml:"name"`
+	Steps  []string      `yaml:"steps"`
+	Tail   string        `yaml:"tail"`
+	MaxRTT time.Duration `yaml:"maxRTT"`
+}
+
+// Load reads the given sections of a file, and the token. Other sections must have
+// known names, but may hold anything, such as variables that are set only elsewhere.
+func Load(path string, sections ...string) (Config, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Config{}, fmt.Errorf("no configuration at %s; name one with --config: %w", path, fs.ErrNotExist)
+	} else if err != nil {
+		return Config{}, err
+	}
+	defer func() { _ = file.Close() }()
+	// Windows editors write a byte-order mark, and some write UTF-16.
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxSize+1), xunicode.BOMOverride(encoding.UTF8Validator)))
+	switch {
+	case errors.Is(err, encoding.ErrInvalidUTF8):
+		return Config{}, fmt.Errorf("%s:%d: this line is not UTF-8; save the file as that", path, 1+strings.Count(string(text), "\n"))
+	case err != nil:
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	if info, err := file.Stat(); err == nil && info.Size() > maxSize {
+		return Config{}, fmt.Errorf("%s is over %d MiB", path, maxSize>>20)
+	}
+	var c Config
+	if err := decode(path, string(text), &c, append(sections, "token")); err != nil {
+		return Config{}, err
+	}
+	return c.WithToken()
+}
+
+// WithToken fills in the token from PIPIT_TOKEN if c has none, and checks it.
+func (c Config) WithToken() (Config, error) {
+	if c.Token == "" {
+		c.Token = os.Getenv("PIPIT_TOKEN")
+	}
+	c.Token = strings.TrimSpace(c.Token) // secret files end in a newline
+	if strings.ContainsFunc(c.Token, unicode.IsControl) {
+		return c, errors.New("the token must be one line of text")
+	}
+	return c, nil
+}

@@ -1,0 +1,145 @@
+// Package dev runs the whole of Pipit in one process, over the real protocols on
+// loopback: a simulated machine, the gateway, a broker, the bridge, the proxy,
+// three emulated providers with the real functions, and Redis.
+package dev
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"time"
+
+	bridge "github.com/pipit-fn/pipit/broker-bridge"
+	"github.com/pipit-fn/pipit/gateway"
+	"github.com/pipit-fn/pipit/internal/config"
+	"github.com/pipit-fn/pipit/internal/listen"
+	"github.com/pipit-fn/pipit/internal/machine"
+	"github.com/pipit-fn/pipit/internal/uaserver"
+)
+
+// patience is how long the stack waits for a part that makes no progress.
+const patience = 10 * time.Second
+
+// Options describe a run.
+type Options struct {
+	// Config's broker, Redis and machines replace the embedded ones.
+	Config config.Config
+	Listen listen.Options
+	Replay Replay
+	// For ends the run after a time. Without it, only ctx or the replay's end does.
+	For time.Duration
+	// Live gets the addresses, and then a line for each score and alarm.
+	Live   io.Writer
+	Logger *slog.Logger
+}
+
+// stack is the running parts.
+type stack struct {
+	Options
+	parts    *parts
+	observer *observer
+
+	// simulated is nil when the machines are real.
+	simulated *machine.Machine
+	server    *uaserver.Server
+
+	gateway     *gateway.Gateway
+	stopGateway func()
+	bridge      *bridge.Bridge
+}
+
+// Run runs the stack until ctx ends, the time is up or the replay is over. It then
+// lets what the machine has produced pass through, and sums the run up. The
+// summary is nil if the stack did not start.
+func Run(ctx context.Context, options Options) (*Summary, error) {
+	ctx, fail := context.WithCancel(ctx)
+	defer fail()
+	s := &stack{Options: options, parts: &parts{failed: fail}}
+	if err := s.start(ctx); err != nil {
+		return nil, errors.Join(err, s.parts.stop())
+	}
+	s.play(ctx)
+	s.settle()
+	err := s.parts.stop()
+	return new(s.summary(true)), err
+}
+
+// play runs the simulated machine, or waits while the real ones run.
+func (s *stack) play(ctx context.Context) {
+	if s.For > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, s.For)
+		defer cancel()
+	}
+	if s.simulated == nil {
+		<-ctx.Done()
+		return
+	}
+	if s.server.AwaitSubscriber(ctx) != nil {
+		return
+	}
+	fault := ""
+	_ = s.simulated.Play(ctx, func(at time.Time, scan machine.Scan) error { // it fails only when ctx ends
+		if scan.Fault != fault {
+			s.observer.fault(at, fault, scan.Fault)
+			fault = scan.Fault
+		}
+		if err := s.observer.ledger.produce(ctx, at, scan.Values); err != nil {
+			return err
+		}
+		return s.server.Scan(context.WithoutCancel(ctx), at, scan.Values)
+	})
+}
+
+// settle stops the gateway once it has all that the machine produced, and waits
+// for the functions to deal with that.
+func (s *stack) settle() {
+	if s.simulated != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		_ = s.server.AwaitDelivery(ctx) // what was not delivered is counted as lost
+	}
+	s.await(func() bool { t := s.totals(); return t.Written+t.Rejected == t.Windows })
+	s.stopGateway()
+	// A broker notifies after it has answered, so empty queues alone prove nothing.
+	s.await(func() bool {
+		judged, weighed := s.observer.progress()
+		var queued, failed int64
+		for _, status := range s.bridge.Status() {
+			queued, failed = queued+status.Queued(), failed+status.Failed
+		}
+		return queued == 0 && judged+failed >= s.totals().Written && weighed+failed >= judged
+	})
+}
+
+// await polls until done, or until the pipeline has stood still for too long.
+func (s *stack) await(done func() bool) {
+	var last int64
+	for moved := time.Now(); !done() && time.Since(moved) < patience/2; time.Sleep(5 * time.Millisecond) {
+		judged, weighed := s.observer.progress()
+		if now := judged + weighed + s.totals().Written; now != last {
+			last, moved = now, time.Now()
+		}
+	}
+}
+
+// totals adds up the gateway's counts over all machines.
+func (s *stack) totals() (t gateway.Status) {
+	for _, m := range s.gateway.Status() {
+		t.Samples, t.Windows, t.Written, t.Rejected = t.Samples+m.Samples, t.Windows+m.Windows, t.Written+m.Written, t.Rejected+m.Rejected
+	}
+	return t
+}
+
+func (s *stack) awaitSubscriptions(ctx context.Context) error {
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	select {
+	case <-s.bridge.Subscribed():
+		return nil
+	case <-waiting.Done():
+		return fmt.Errorf("the broker at %s has not accepted the bridge's subscriptions", redacted(s.Config.Broker.URL))
+	}
+}

@@ -1,0 +1,73 @@
+package dev
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/pipit-fn/pipit/internal/listen"
+)
+
+const routes = `Pipit's development stack
+
+  /function/NAME   call a function, through the scheduler-proxy
+  /ngsi-ld/v1/     the embedded broker; try /ngsi-ld/v1/entities?type=Alarm
+  /notify          the bridge, for the broker's notifications
+  /status          the run's summary so far
+`
+
+// frontDoor puts the parts behind the one address that the user is given.
+// embedded is nil if the broker is not ours.
+func (s *stack) frontDoor(embedded http.Handler) http.Handler {
+	token := s.Config.Token
+	mux := listen.Routes(token, func() Summary { return s.summary(false) })
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, routes) })
+	mux.Handle("/notify", s.bridge.Handler())
+
+	proxy, _ := url.Parse(s.Config.Proxy.URL) // startProxy made it
+	mux.Handle("/function/", &httputil.ReverseProxy{
+		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(proxy) },
+		Transport: &http.Transport{DisableKeepAlives: true},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			listen.Fail(w, http.StatusBadGateway, "the proxy did not take the call: "+err.Error())
+		},
+	})
+	if embedded != nil {
+		mux.Handle("/ngsi-ld/", listen.Guard(token, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r.Header.Del("Authorization") // the broker would pass it on to every subscriber
+			embedded.ServeHTTP(w, r)
+		})))
+	}
+	return mux
+}
+
+func (s *stack) printAddresses(front string, embeddedBroker bool) {
+	fmt.Fprintf(s.Live, "Pipit is at %s (Ctrl-C stops it)\n\n", front)
+	w := tabwriter.NewWriter(s.Live, 0, 0, 2, ' ', 0)
+	for _, m := range s.Config.Machines {
+		fmt.Fprintf(w, "  machine\t%s\t%s\n", redacted(m.Endpoint), m.Entity)
+	}
+	broker := redacted(s.Config.Broker.URL)
+	if embeddedBroker {
+		broker = front + "/ngsi-ld/v1"
+	}
+	fmt.Fprintf(w, "  broker\t%s\n  redis\t%s\n", broker, redacted(s.Config.State.Redis))
+	var names []string
+	for _, site := range sites {
+		names = append(names, fmt.Sprintf("%s %d-%s", site.name, site.nearest.Milliseconds(), site.farthest))
+	}
+	fmt.Fprintf(w, "  providers\t%s (emulated)\n\n", strings.Join(names, ", "))
+	_ = w.Flush()
+}
+
+// redacted hides the password in a URL.
+func redacted(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return "(not a URL)"
+	}
+	return u.Redacted()
+}

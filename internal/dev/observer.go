@@ -1,0 +1,186 @@
+package dev
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pipit-fn/pipit/functions/alarm"
+	"github.com/pipit-fn/pipit/functions/anomaly"
+	"github.com/pipit-fn/pipit/gateway"
+	"github.com/pipit-fn/pipit/internal/machine"
+	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+)
+
+// maxIncidents bounds the summary's list of alarms; later ones are only counted.
+const maxIncidents = 1000
+
+// observer watches what the functions are given and what they answer. It takes no part in the pipeline.
+type observer struct {
+	live   io.Writer
+	ledger *ledger // nil when the machines are real
+	replay bool
+
+	mu       sync.Mutex
+	machines map[string]*watched
+	seen     Summary
+	latency  histogram
+	// reached counts the changes in the windows that the anomaly function has had.
+	reached int64
+	// judged and weighed count the windows that anomaly and alarm have dealt with.
+	judged, weighed int64
+}
+
+type watched struct {
+	gateway.Machine
+	// The last event that each function answered, to tell a duplicate from a retry.
+	last map[string]ngsild.Stamp
+}
+
+func newObserver(live io.Writer, machines []gateway.Machine, simulated *machine.Machine, replay bool) *observer {
+	o := &observer{live: live, replay: replay, machines: map[string]*watched{}, latency: histogram{}}
+	o.seen.Providers, o.seen.Incidents = map[string]int64{}, []Incident{}
+	for _, m := range machines {
+		o.machines[m.Entity] = &watched{m, map[string]ngsild.Stamp{}}
+	}
+	if simulated != nil {
+		o.ledger = newLedger(simulated.Period)
+	}
+	return o
+}
+
+func (o *observer) progress() (judged, weighed int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.judged, o.weighed
+}
+
+func (o *observer) fault(at time.Time, ended, begun string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if ended != "" {
+		o.print(at, "simulated fault ends: "+ended)
+	}
+	if begun != "" {
+		o.print(at, "simulated fault begins: "+begun)
+	}
+}
+
+func (o *observer) print(at time.Time, text string) {
+	fmt.Fprintf(o.live, "%s  %s\n", at.Local().Format("15:04:05.000"), text)
+}
+
+// served is called as a function returns, which is just after its write-back.
+func (o *observer) served(x exchange) {
+	now := time.Now()
+	var input ngsild.Entity
+	if x.response.StatusCode() >= http.StatusMultipleChoices || json.Unmarshal(x.request.Body(), &input) != nil {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	id := input.ID
+	if x.function == alarm.Name {
+		id = strings.TrimSuffix(id, ":"+anomaly.Name)
+	}
+	m := o.machines[id]
+	stamp, stamped := input.Stamp()
+	if m == nil || !stamped { // a call that someone made by hand
+		return
+	}
+	last := m.last[x.function]
+	if stamp.Epoch != last.Epoch || stamp.Seq > last.Seq {
+		m.last[x.function] = stamp
+	} else if x.response.Header.Peek(faas.HeaderReplayed) != nil {
+		return
+	}
+
+	if x.function == anomaly.Name {
+		o.judged++
+		o.window(m, input, x, now)
+	} else if o.weighed++; x.response.StatusCode() == http.StatusOK {
+		o.alarm(m, decode[alarm.Alarm](x.response.Body()), now)
+	}
+}
+
+// decode reads what a prebuilt function has just written.
+func decode[T any](body []byte) (result T) {
+	var e ngsild.Entity
+	if mapping, err := ngsild.NewMapping[T](); err == nil && json.Unmarshal(body, &e) == nil {
+		result, _ = mapping.Decode(e)
+	}
+	return result
+}
+
+func (o *observer) window(m *watched, input ngsild.Entity, x exchange, now time.Time) {
+	windows := make([]ngsild.Window, len(m.Sensors))
+	var lastSample time.Time
+	for i, sensor := range m.Sensors {
+		if json.Unmarshal(input.Attributes[sensor.Attribute].Value, &windows[i]) != nil {
+			return
+		}
+		o.reached += int64(len(windows[i].Samples))
+		if at := windows[i].Last().Time; len(windows[i].Samples) > 0 && at.After(lastSample) {
+			lastSample = at
+		}
+	}
+	where := fmt.Sprintf("window %d", windows[0].Seq)
+	if o.ledger != nil {
+		o.ledger.settle(windows)
+	}
+	if o.replay {
+		where = fmt.Sprintf("row %d", o.ledger.rowBefore(windows[0].End))
+	}
+	took := ""
+	if lastSample.After(windows[0].Start) { // a window in which nothing changed has no latency
+		o.latency.add(now.Sub(lastSample))
+		took = fmt.Sprintf(", %d ms", now.Sub(lastSample).Milliseconds())
+	}
+	o.seen.Providers[x.provider]++
+	if string(x.response.Header.Peek(faas.HeaderCold)) == "true" {
+		took += ", cold start"
+	}
+
+	result := decode[anomaly.Result](x.response.Body())
+	finding := string(result.Verdict)
+	if result.Score != nil {
+		o.seen.Scored++
+		finding = fmt.Sprintf("score %5.2f of %.2f  %-9s", *result.Score, result.Threshold, result.Verdict)
+	} else if result.Reason != nil {
+		o.seen.Unknown++
+		finding += ": " + *result.Reason
+	}
+	o.print(now, fmt.Sprintf("%s  %-10s  %s  (%s%s)", m.name(), where, finding, x.provider, took))
+}
+
+func (m *watched) name() string { return m.Entity[strings.LastIndexByte(m.Entity, ':')+1:] }
+
+func (o *observer) alarm(m *watched, a alarm.Alarm, now time.Time) {
+	incident := Incident{Machine: m.Entity, RaisedAt: a.RaisedAt, ClearedAt: a.ClearedAt, PeakScore: a.PeakScore}
+	where := ""
+	if o.replay {
+		incident.RaisedRow = new(o.ledger.rowBefore(a.RaisedAt))
+		if a.ClearedAt != nil {
+			incident.ClearedRow = new(o.ledger.rowBefore(*a.ClearedAt))
+		}
+		where = fmt.Sprintf(" at row %d", *cmp.Or(incident.ClearedRow, incident.RaisedRow))
+	}
+	o.print(now, fmt.Sprintf("%s  ALARM %s%s (incident %d, peak score %.2f)", m.name(), a.Status, where, a.Incident, a.PeakScore))
+
+	if a.Status == alarm.Raised {
+		if o.seen.Alarms++; len(o.seen.Incidents) < maxIncidents {
+			o.seen.Incidents = append(o.seen.Incidents, incident)
+		}
+	} else if i := slices.IndexFunc(o.seen.Incidents, func(raised Incident) bool {
+		return raised.Machine == m.Entity && raised.RaisedAt.Equal(a.RaisedAt)
+	}); i >= 0 {
+		o.seen.Incidents[i] = incident
+	}
+}

@@ -1,0 +1,111 @@
+package dev
+
+import (
+	"context"
+	"math/rand/v2"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/httpfaas"
+	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
+)
+
+// site is a kind of provider. The round trips are those of Scherer's experiments.
+type site struct {
+	name                        string
+	nearest, farthest, keepWarm time.Duration
+}
+
+var sites = []site{
+	{"edge", 5 * time.Millisecond, 15 * time.Millisecond, 8 * time.Second},
+	{"private", 16 * time.Millisecond, 25 * time.Millisecond, 30 * time.Second},
+	{"public", 25 * time.Millisecond, 40 * time.Millisecond, time.Minute},
+}
+
+// coldStart draws from a normal distribution, kept within 300 to 500 ms.
+func coldStart() time.Duration {
+	return time.Duration(min(max(400+33*rand.NormFloat64(), 300), 500) * float64(time.Millisecond))
+}
+
+func (s *stack) startProviders(ctx context.Context) error {
+	env, closeEnv, err := faasenv.Config{BrokerURL: s.Config.Broker.URL, RedisURL: s.Config.State.Redis, Logger: s.Logger}.Open()
+	if err != nil {
+		return err
+	}
+	s.parts.finally(closeEnv)
+	functions := s.Config.Functions
+	if err := tryFunctions(ctx, env, functions); err != nil {
+		return err
+	}
+	env.Setting = func(function, name string) string { return find(functions, function).Settings[name] }
+	s.Config.Providers = nil
+	for _, site := range sites {
+		p := &provider{site: site, env: env, served: s.observer.served, sandboxes: map[string]*sandbox{}}
+		address, err := s.parts.serve(func(ctx context.Context, l net.Listener) error { return httpfaas.Serve(ctx, l, p.handle) })
+		if err != nil {
+			return err
+		}
+		s.Config.Providers = append(s.Config.Providers, proxy.Provider{Name: site.name, Kind: proxy.OpenFaaS, URL: "http://" + address, KeepWarm: site.keepWarm})
+	}
+	return nil
+}
+
+// provider runs the real functions behind an emulated link and emulated cold starts.
+type provider struct {
+	site
+	env faas.Env
+	// served is told of each call that a function has answered.
+	served func(exchange)
+
+	mu        sync.Mutex
+	sandboxes map[string]*sandbox
+}
+
+type sandbox struct {
+	handle          fasthttp.RequestHandler
+	readyAt, usedAt time.Time
+}
+
+// exchange is a call and its answer, valid only while it is being looked at.
+type exchange struct {
+	provider, function string
+	request            *fasthttp.Request
+	response           *fasthttp.Response
+}
+
+func (p *provider) handle(rc *fasthttp.RequestCtx) {
+	// The whole round trip comes first, so that the time to the write-back includes it.
+	time.Sleep(p.nearest + rand.N(p.farthest-p.nearest))
+	name, _, _ := strings.Cut(strings.TrimPrefix(string(rc.Path()), "/function/"), "/")
+	if prebuilt[name] == nil {
+		httpfaas.Fail(rc, fasthttp.StatusNotFound, "no function is named "+name+"; pipit dev runs "+prebuiltNames)
+		return
+	}
+	box := p.sandbox(name)
+	wait := time.Until(box.readyAt)
+	time.Sleep(wait)
+	box.handle(rc)
+	if wait > 0 { // the instance does not know of the emulated start
+		rc.Response.Header.Set(faas.HeaderCold, "true")
+	}
+	p.served(exchange{p.name, name, &rc.Request, &rc.Response})
+}
+
+// sandbox returns the function's sandbox, starting a new one if it has been idle too long.
+func (p *provider) sandbox(name string) sandbox {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now, box := time.Now(), p.sandboxes[name]
+	if box == nil || now.Sub(box.usedAt) > p.keepWarm {
+		box = &sandbox{handle: httpfaas.Handler(faas.NewInstance(prebuilt[name](), p.env)), readyAt: now.Add(coldStart())}
+		p.sandboxes[name] = box
+	}
+	box.usedAt = now
+	return *box
+}

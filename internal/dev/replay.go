@@ -1,0 +1,84 @@
+package dev
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/pipit-fn/pipit/functions/anomaly"
+	"github.com/pipit-fn/pipit/gateway"
+	"github.com/pipit-fn/pipit/internal/anomalyfit"
+	"github.com/pipit-fn/pipit/internal/machine"
+	"github.com/pipit-fn/pipit/internal/recording"
+)
+
+// trainingRows is how many of a recording's first rows are taken as normal.
+const trainingRows = 400
+
+// Replay is a recording to play in place of the casting line.
+type Replay struct {
+	Path string
+	// Speed is how many times faster than recorded it is played. The default is 1.
+	Speed float64
+	// Ignore names columns to leave out.
+	Ignore []string
+}
+
+// prepareReplay reads the recording and, unless a model is configured, fits one.
+func (s *stack) prepareReplay() (machine.Machine, error) {
+	r, err := recording.ReadFile(s.Replay.Path, recording.Options{Ignore: s.Replay.Ignore})
+	if err != nil {
+		return machine.Machine{}, err
+	}
+	note := func(format string, args ...any) { fmt.Fprintf(s.Live, "note: "+format+"\n", args...) }
+	for _, text := range r.Notes {
+		note("%s", text)
+	}
+	interval, ok := r.Interval()
+	if !ok {
+		interval = time.Second
+		note("the rows have no times that advance; taking them to be a second apart")
+	}
+	nanoseconds := float64(interval) / cmp.Or(s.Replay.Speed, 1)
+	if nanoseconds > float64(time.Hour) {
+		return machine.Machine{}, fmt.Errorf("the rows of %s are %s apart, which is over an hour at this speed; raise --speed", s.Replay.Path, interval)
+	}
+	period := time.Duration(nanoseconds).Round(2 * time.Microsecond) // so that half of it is whole, too
+	if period < gateway.MinSampling {
+		period = gateway.MinSampling
+		note("playing a row every %s, the fastest that the gateway samples", period)
+	}
+
+	function := find(s.Config.Functions, anomaly.Name)
+	if path := function.Settings["model"]; path != "" {
+		note("scoring with the configured model %s", path)
+	} else {
+		if path, err = s.fit(r); err != nil {
+			return machine.Machine{}, fmt.Errorf("%s: %w", s.Replay.Path, err)
+		}
+		settings := map[string]string{}
+		maps.Copy(settings, function.Settings)
+		settings["model"], function.Settings = path, settings
+		note("fitted a model of %d sensors on the first %d rows", len(r.Sensors), min(trainingRows, r.Rows()))
+	}
+	note("playing %d rows, which takes %s", r.Rows(), (period * time.Duration(r.Rows())).Round(100*time.Millisecond))
+	return machine.Replay(r, period), nil
+}
+
+// fit returns the path of a model that lasts as long as the stack.
+func (s *stack) fit(r *recording.Recording) (string, error) {
+	model, err := anomalyfit.Fit(r, trainingRows)
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp("", "pipit-dev-")
+	if err != nil {
+		return "", err
+	}
+	s.parts.finally(func() { _ = os.RemoveAll(dir) })
+	path := filepath.Join(dir, "replay.onnx")
+	return path, os.WriteFile(path, model.ONNX(), 0o600)
+}

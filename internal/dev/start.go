@@ -1,0 +1,182 @@
+package dev
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+
+	bridge "github.com/pipit-fn/pipit/broker-bridge"
+	"github.com/pipit-fn/pipit/functions/alarm"
+	"github.com/pipit-fn/pipit/functions/anomaly"
+	"github.com/pipit-fn/pipit/gateway"
+	"github.com/pipit-fn/pipit/internal/anomalyfit"
+	"github.com/pipit-fn/pipit/internal/backoff"
+	"github.com/pipit-fn/pipit/internal/broker"
+	"github.com/pipit-fn/pipit/internal/listen"
+	"github.com/pipit-fn/pipit/internal/machine"
+	"github.com/pipit-fn/pipit/internal/uaserver"
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
+)
+
+// casterSeed is not the one that the built-in model was trained with.
+const casterSeed = 2
+
+// start brings the parts up, filling in s.Config with the embedded ones' addresses.
+func (s *stack) start(ctx context.Context) error {
+	front, err := listen.Open(s.Listen) // first, so that a busy port is reported at once
+	if err != nil {
+		return err
+	}
+	s.parts.finally(func() { _ = front.Close() }) // in case it is never served
+	s.Config.Functions = withPrebuilt(s.Config.Functions)
+	if err := s.startMachine(); err != nil {
+		return err
+	}
+	s.observer = newObserver(s.Live, s.Config.Machines, s.simulated, s.Replay.Path != "")
+	embedded, err := s.startBroker()
+	if err != nil {
+		return err
+	}
+	if err := s.startRedis(); err != nil {
+		return err
+	}
+	if err := s.startProviders(ctx); err != nil {
+		return err
+	}
+	if err := s.startProxy(); err != nil {
+		return err
+	}
+
+	client, err := s.Config.Broker.Client()
+	if err != nil {
+		return err
+	}
+	s.parts.finally(client.Close)
+	if err := s.newServices(client, listen.URL(front)); err != nil {
+		return err
+	}
+	s.parts.run(func(ctx context.Context) error { return listen.Serve(ctx, front, s.frontDoor(embedded)) })
+	s.parts.run(s.bridge.Run)
+	if err := s.awaitSubscriptions(ctx); err != nil {
+		return err
+	}
+	s.printAddresses(listen.URL(front), embedded != nil)
+	s.stopGateway = s.parts.run(s.gateway.Run)
+	return nil
+}
+
+func (s *stack) startMachine() (err error) {
+	var m machine.Machine
+	switch {
+	case s.Replay.Path != "":
+		if m, err = s.prepareReplay(); err != nil {
+			return err
+		}
+	case len(s.Config.Machines) > 0:
+		return nil
+	default:
+		m = machine.Caster(casterSeed)
+	}
+	configured := gateway.Machine{Entity: m.Entity, Type: "Machine", Window: anomalyfit.Window}
+	var variables []string
+	for _, sensor := range m.Sensors {
+		variables = append(variables, sensor.Variable)
+		configured.Sensors = append(configured.Sensors, gateway.Sensor{
+			Node: uaserver.NodeID(sensor.Variable), Attribute: sensor.Attribute, Sampling: m.Period, Unit: sensor.Unit,
+		})
+	}
+	s.simulated, s.server = &m, uaserver.New(variables)
+	address, err := s.parts.serve(s.server.Serve)
+	configured.Endpoint = "opc.tcp://" + address
+	s.Config.Machines = []gateway.Machine{configured}
+	return err
+}
+
+// startBroker returns the embedded broker, or nil if one is configured.
+func (s *stack) startBroker() (http.Handler, error) {
+	if s.Config.Broker.URL != "" {
+		return nil, nil
+	}
+	// A millisecond in the store leaves concurrent upserts room to erase each other, as in Orion-LD.
+	embedded := broker.New(broker.Options{Logger: s.Logger, StoreLatency: time.Millisecond})
+	address, err := s.parts.serve(func(ctx context.Context, l net.Listener) error { return listen.Serve(ctx, l, embedded) })
+	s.Config.Broker.URL = "http://" + address
+	return embedded, err
+}
+
+func (s *stack) startRedis() error {
+	if s.Config.State.Redis != "" {
+		return nil
+	}
+	server := miniredis.NewMiniRedis()
+	if err := server.StartAddr("127.0.0.1:0"); err != nil {
+		return fmt.Errorf("starting the embedded Redis: %w", err)
+	}
+	s.Config.State.Redis = "redis://" + server.Addr()
+	s.parts.run(func(ctx context.Context) error {
+		defer server.Close()
+		for backoff.Sleep(ctx, time.Second) {
+			server.FastForward(time.Second) // nothing expires unless its clock is moved
+		}
+		return nil
+	})
+	return nil
+}
+
+func (s *stack) startProxy() error {
+	config, err := s.Config.ProxyConfig(s.Logger)
+	if err != nil {
+		return err
+	}
+	p, err := proxy.New(config)
+	if err != nil {
+		return err
+	}
+	address, err := s.parts.serve(p.Serve)
+	s.Config.Proxy.URL = "http://" + address
+	return err
+}
+
+func (s *stack) newServices(client *ngsild.Client, frontURL string) (err error) {
+	if s.gateway, err = gateway.New(gateway.Config{Machines: s.Config.Machines, Broker: client, Logger: s.Logger}); err != nil {
+		return err
+	}
+	triggers, err := s.triggers()
+	if err != nil {
+		return err
+	}
+	s.bridge, err = bridge.New(bridge.Config{
+		Triggers: triggers, Broker: client, Token: s.Config.Token, Logger: s.Logger,
+		URL: cmp.Or(s.Config.Bridge.URL, frontURL), ProxyURL: s.Config.Proxy.URL,
+	})
+	return err
+}
+
+// triggers returns the configured ones, and defaults for a prebuilt function that none of them calls.
+func (s *stack) triggers() ([]bridge.Trigger, error) {
+	triggers := slices.Clone(s.Config.Triggers)
+	for _, t := range triggers {
+		if prebuilt[t.Function] == nil {
+			return nil, fmt.Errorf("the trigger %s calls %s, but pipit dev runs only %s", t.Name, t.Function, prebuiltNames)
+		}
+	}
+	defaults := []bridge.Trigger{{Name: "pipit-dev-alarm", Type: anomaly.ResultType, Function: alarm.Name}}
+	for _, m := range s.Config.Machines {
+		if !slices.ContainsFunc(defaults, func(t bridge.Trigger) bool { return t.Type == m.Type }) {
+			defaults = append(defaults, bridge.Trigger{Name: fmt.Sprint("pipit-dev-anomaly-", len(defaults)), Type: m.Type, Function: anomaly.Name})
+		}
+	}
+	for _, t := range defaults {
+		if !slices.ContainsFunc(s.Config.Triggers, func(own bridge.Trigger) bool { return own.Function == t.Function }) {
+			triggers = append(triggers, t)
+		}
+	}
+	return triggers, nil
+}

@@ -1,0 +1,92 @@
+package dev
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+)
+
+// Summary sums up a run.
+type Summary struct {
+	// Samples is what the simulator produced: rows times sensors. For real
+	// machines it is the changes that they reported to the gateway.
+	Samples int64 `json:"samples"`
+	// Windows were cut by the gateway. Each that arrived was Scored or judged Unknown.
+	Windows int64 `json:"windows"`
+	Scored  int64 `json:"scored"`
+	Unknown int64 `json:"unknown"`
+	// Lost is how many of the Samples did not reach the anomaly function.
+	Lost int64 `json:"lost"`
+	// Alarms counts those raised.
+	Alarms    int64   `json:"alarms"`
+	LatencyMs Latency `json:"latencyMs"`
+	// Providers counts the windows that each one judged.
+	Providers map[string]int64 `json:"providers"`
+	Incidents []Incident       `json:"incidents"`
+}
+
+// Latency runs from the source time of a window's last sample to the broker's
+// acknowledgement of its result. Cold starts are included.
+type Latency struct {
+	P50 float64 `json:"p50"`
+	P99 float64 `json:"p99"`
+}
+
+// Incident is one alarm. In a replay it has the last rows, from 0, of the windows that decided it.
+type Incident struct {
+	Machine    string     `json:"machine"`
+	RaisedAt   time.Time  `json:"raisedAt"`
+	ClearedAt  *time.Time `json:"clearedAt,omitempty"`
+	RaisedRow  *int       `json:"raisedRow,omitempty"`
+	ClearedRow *int       `json:"clearedRow,omitempty"`
+	PeakScore  float64    `json:"peakScore"`
+}
+
+func (s Summary) String() string {
+	return fmt.Sprintf("samples %d, windows %d, scored %d, lost %d, alarms %d, latency p50 %g ms, p99 %g ms",
+		s.Samples, s.Windows, s.Scored, s.Lost, s.Alarms, s.LatencyMs.P50, s.LatencyMs.P99)
+}
+
+// summary describes the run so far. Until it is over, samples on their way are not counted as lost.
+func (s *stack) summary(over bool) Summary {
+	o, totals := s.observer, s.totals()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	summary := o.seen
+	summary.Providers, summary.Incidents = maps.Clone(summary.Providers), slices.Clone(summary.Incidents)
+	summary.Samples, summary.Windows = totals.Samples, totals.Windows
+	summary.LatencyMs = Latency{o.latency.percentile(50), o.latency.percentile(99)}
+	if o.ledger != nil {
+		summary.Samples, summary.Lost = o.ledger.count(over)
+	} else if over {
+		summary.Lost = totals.Samples - o.reached
+	}
+	return summary
+}
+
+// histogram counts durations in milliseconds to three significant digits, and at
+// finest a tenth, so its size does not grow with the run.
+type histogram map[float64]int
+
+func (h histogram) add(d time.Duration) {
+	tenths := math.Abs(float64(d)) / float64(100*time.Microsecond)
+	unit := math.Pow(10, max(0, math.Floor(math.Log10(tenths))-2))
+	h[math.Copysign(math.Round(tenths/unit)*unit/10, float64(d))]++
+}
+
+// percentile is by nearest rank, and 0 if nothing was counted.
+func (h histogram) percentile(p int) float64 {
+	total := 0
+	for _, n := range h {
+		total += n
+	}
+	rank := (total*p + 99) / 100
+	for _, ms := range slices.Sorted(maps.Keys(h)) {
+		if rank -= h[ms]; rank <= 0 {
+			return ms
+		}
+	}
+	return 0
+}

@@ -1,0 +1,156 @@
+// Package uaserver is a small OPC UA server for simulated machines.
+//
+// gopcua's own server keeps only the latest value of an item for each publish.
+// This one, on gopcua's channel and codec, queues every change, and makes the
+// machine wait rather than drop one. It serves reads of and subscriptions to its
+// variables, with no security and no browsing, and is meant for loopback only.
+package uaserver
+
+import (
+	"context"
+	"math"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gopcua/opcua/ua"
+)
+
+const (
+	namespace = 2
+	// maxQueued bounds the changes that wait for one subscription.
+	maxQueued      = 50_000
+	maxConnections = 32
+)
+
+// Server holds a fixed set of Double variables.
+type Server struct {
+	variables []string
+
+	mu            sync.Mutex
+	changed       *sync.Cond // broadcast when a subscription's items or queue change
+	values        []*ua.DataValue
+	scannedAt     time.Time
+	subscriptions map[uint32]*subscription
+	lastID        uint32
+}
+
+// New returns a server of variables with the given names.
+func New(variables []string) *Server {
+	s := &Server{variables: variables, values: make([]*ua.DataValue, len(variables)), subscriptions: map[uint32]*subscription{}}
+	s.changed = sync.NewCond(&s.mu)
+	return s
+}
+
+// NodeID returns the id of the variable with the given name.
+func NodeID(variable string) string { return ua.NewStringNodeID(namespace, variable).String() }
+
+// variable returns the index of a node's variable, or -1.
+func (s *Server) variable(node *ua.NodeID) int {
+	if node.Namespace() != namespace || node.Type() != ua.NodeIDTypeString {
+		return -1
+	}
+	return slices.Index(s.variables, node.StringID())
+}
+
+// Serve serves clients until ctx ends. It closes the listener, which must be TCP.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	var connections sync.WaitGroup
+	defer connections.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	slots := make(chan struct{}, maxConnections)
+	for {
+		conn, err := listener.Accept()
+		if ctx.Err() != nil && err != nil {
+			return nil //nolint:nilerr // the listener was closed to stop
+		} else if err != nil {
+			return err
+		}
+		select {
+		case slots <- struct{}{}:
+			connections.Go(func() {
+				s.serveConnection(ctx, conn.(*net.TCPConn))
+				<-slots
+			})
+		default:
+			_ = conn.Close()
+		}
+	}
+}
+
+// Scan sets every variable as of a time, which also becomes the server's clock.
+// As OPC UA does, it reports only those that changed. NaN is a sensor's failure.
+// It waits while a subscription's queue is full, and fails only if ctx ends first.
+func (s *Server) Scan(ctx context.Context, at time.Time, values []float64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.await(ctx, func() bool { return !s.some(func(sub *subscription) bool { return len(sub.queue) >= maxQueued }) }); err != nil {
+		return err
+	}
+	s.scannedAt = at
+	for i, value := range values {
+		next := &ua.DataValue{Status: ua.StatusBadSensorFailure, SourceTimestamp: at, ServerTimestamp: at}
+		if !math.IsNaN(value) {
+			next.Status, next.Value = ua.StatusOK, ua.MustVariant(value)
+		}
+		if last := s.values[i]; last != nil && last.Status == next.Status && (next.Value == nil || last.Value.Float() == value) {
+			continue
+		}
+		next.UpdateMask()
+		s.values[i] = next
+		for _, sub := range s.subscriptions {
+			sub.report(i, next)
+		}
+	}
+	return nil
+}
+
+// AwaitSubscriber waits until one subscription monitors every variable.
+func (s *Server) AwaitSubscriber(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.await(ctx, func() bool {
+		return s.some(func(sub *subscription) bool { return len(sub.handles) == len(s.variables) })
+	})
+}
+
+// AwaitDelivery waits until every subscriber has taken all changes and the time
+// of the last scan, and has come back for more.
+func (s *Server) AwaitDelivery(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.await(ctx, func() bool {
+		return !s.some(func(sub *subscription) bool { return len(sub.queue) > 0 || sub.confirmed.Before(s.scannedAt) })
+	})
+}
+
+// await is called with s.mu held.
+func (s *Server) await(ctx context.Context, done func() bool) error {
+	if done() {
+		return nil
+	}
+	defer context.AfterFunc(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.changed.Broadcast()
+	})()
+	for !done() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		s.changed.Wait()
+	}
+	return nil
+}
+
+func (s *Server) some(test func(*subscription) bool) bool {
+	for _, sub := range s.subscriptions {
+		if test(sub) {
+			return true
+		}
+	}
+	return false
+}
