@@ -7,9 +7,9 @@ import (
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
-// maxCatchUp is how many windows the source's clock may run ahead in one report.
-// Further than that it has been set, and the windows between are not made up.
-const maxCatchUp = 1000
+// maxQuiet is how many windows may pass with no word from the server. Past that,
+// a clock has been set forward, and the windows between are not made up.
+const maxQuiet = 1000
 
 // report is what a server had to say as of one moment by its own clock.
 type report struct {
@@ -44,8 +44,14 @@ type cutter struct {
 type track struct {
 	sampling time.Duration
 	held     *ngsild.Sample
-	pending  []ngsild.Sample
-	latest   time.Time // source time of its last change; zero before the first
+	pending  []ngsild.Sample // in order of time
+	latest   time.Time       // source time of its last change; zero before the first
+}
+
+// before counts the pending samples from before a time.
+func (t *track) before(end time.Time) int {
+	n, _ := slices.BinarySearchFunc(t.pending, end, func(s ngsild.Sample, end time.Time) int { return s.Time.Compare(end) })
+	return n
 }
 
 func newCutter(m Machine, epoch string) *cutter {
@@ -68,53 +74,61 @@ func (c *cutter) add(r report) [][]ngsild.Window {
 	}
 	var done [][]ngsild.Window
 	oldest, newest := c.extent(r)
-	if !newest.IsZero() && (newest.Before(c.start.Add(-c.tolerance())) || c.tooFarAhead(newest)) {
-		done = c.drain()
+	if r.at.Before(c.now.Add(-c.tolerance())) || !newest.IsZero() && newest.Before(c.start.Add(-c.tolerance())) {
+		done = c.drain() // a clock was set back
 	}
 	if newest.After(c.newest) {
 		c.newest, c.offset = newest, newest.Sub(r.at)
 	}
-	if c.tooFarAhead(r.at.Add(c.offset)) { // the server's clock was set while nothing changed
-		done = append(done, c.drain()...)
-	}
 	c.now = r.at
 	for _, ch := range r.changes {
 		t := &c.sensors[ch.sensor]
-		t.pending, t.latest = append(t.pending, ch.Sample), ch.Time
+		t.pending, t.latest = slices.Insert(t.pending, t.before(ch.Time.Add(1)), ch.Sample), ch.Time
 	}
 	if c.start.IsZero() {
 		if oldest.IsZero() {
 			oldest = r.at
 		}
-		// Samples then fall in the middle of their slots, where jitter does not move them out.
-		c.start = oldest.Add(-c.step / 2).Truncate(time.Microsecond)
+		c.anchor(oldest)
 	}
-	for c.complete() {
+	for c.skipGap(c.now.Add(c.offset)); c.complete(); c.skipGap(c.now.Add(c.offset)) {
 		done = append(done, c.cut(c.slots))
 	}
 	return done
 }
 
-func (c *cutter) tooFarAhead(t time.Time) bool {
-	return !c.start.IsZero() && t.Sub(c.start)/maxCatchUp > c.span()
+// anchor opens a window with t in the middle of its first slot, where jitter does not move samples out.
+func (c *cutter) anchor(t time.Time) { c.start = t.Add(-c.step / 2).Truncate(time.Microsecond) }
+
+// skipGap moves the open window up to the next sample, or else to until, if that is implausibly far.
+func (c *cutter) skipGap(until time.Time) {
+	for _, t := range c.sensors {
+		if len(t.pending) > 0 && t.pending[0].Time.Before(until) {
+			until = t.pending[0].Time
+		}
+	}
+	if until.Sub(c.start)/maxQuiet > c.span() {
+		c.anchor(until)
+	}
 }
 
 // extent returns the range of the report's source times, or zeros. It leaves out a
 // sensor's first value if that is old: it dates from its last change, maybe days ago.
-// Likewise a time far behind the rest, which must not drag the windows back.
 func (c *cutter) extent(r report) (oldest, newest time.Time) {
-	times := make([]time.Time, 0, len(r.changes))
+	var firsts, times []time.Time
+	begun := make([]bool, len(c.sensors))
 	for _, ch := range r.changes {
-		if !c.sensors[ch.sensor].latest.IsZero() || r.at.Sub(ch.Time) <= c.tolerance() {
+		if begun[ch.sensor] || !c.sensors[ch.sensor].latest.IsZero() {
 			times = append(times, ch.Time)
+		} else {
+			firsts, begun[ch.sensor] = append(firsts, ch.Time), true
 		}
 	}
-	if len(times) == 0 {
+	recent := slices.MinFunc(append(times, r.at), time.Time.Compare).Add(-c.tolerance())
+	if times = append(times, slices.DeleteFunc(firsts, recent.After)...); len(times) == 0 {
 		return oldest, newest
 	}
-	newest = slices.MaxFunc(times, time.Time.Compare)
-	times = slices.DeleteFunc(times, func(t time.Time) bool { return newest.Sub(t)/maxCatchUp > c.span() })
-	return slices.MinFunc(times, time.Time.Compare), newest
+	return slices.MinFunc(times, time.Time.Compare), slices.MaxFunc(times, time.Time.Compare)
 }
 
 // complete reports whether the open window can leave: at once if every sensor has
@@ -133,8 +147,7 @@ func (c *cutter) cut(slots int) []ngsild.Window {
 	windows := make([]ngsild.Window, len(c.sensors))
 	for i := range c.sensors {
 		t := &c.sensors[i]
-		slices.SortStableFunc(t.pending, func(a, b ngsild.Sample) int { return a.Time.Compare(b.Time) })
-		n, _ := slices.BinarySearchFunc(t.pending, end, func(s ngsild.Sample, end time.Time) int { return s.Time.Compare(end) })
+		n := t.before(end)
 		windows[i] = ngsild.Window{Stamp: c.stamp, Start: c.start, End: end, Slots: slots, Held: t.held, Samples: t.pending[:n:n]}
 		if n > 0 {
 			t.held, t.pending = new(t.pending[n-1]), t.pending[n:]
@@ -156,7 +169,7 @@ func (c *cutter) drain() (done [][]ngsild.Window) {
 	if c.newest.After(until) {
 		until = c.newest
 	}
-	for !until.Before(c.start) {
+	for c.skipGap(until); !until.Before(c.start); c.skipGap(until) {
 		done = append(done, c.cut(min(c.slots, int(until.Sub(c.start)/c.step)+1)))
 	}
 	if slices.ContainsFunc(c.sensors, func(t track) bool { return len(t.pending) > 0 }) {
