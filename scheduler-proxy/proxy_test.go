@@ -1,0 +1,195 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/pipit-fn/pipit/internal/listen"
+	"github.com/pipit-fn/pipit/internal/testkit"
+	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/scheduler-proxy/policy"
+)
+
+func inOrder([]policy.Provider) int { return 0 }
+
+func upstream(t *testing.T, handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func answering(status int, headers ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		for _, name := range headers {
+			w.Header().Set(name, "x")
+		}
+		w.WriteHeader(status)
+	}
+}
+
+// refusing is an address on which nothing can listen: port 0.
+const refusing = "http://127.0.0.1:0"
+
+func serve(t *testing.T, config Config) string {
+	config.Logger = slog.New(slog.DiscardHandler)
+	p, err := New(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener := testkit.Listen(t)
+	testkit.Run(t, func(ctx context.Context) error { return p.Serve(ctx, listener) })
+	return listen.URL(listener)
+}
+
+type answer struct {
+	status int
+	header http.Header
+	body   string
+}
+
+func post(t *testing.T, url string, header http.Header) answer {
+	t.Helper()
+	req, err := http.NewRequest(http.MethodPost, url, strings.NewReader("payload"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	req.Header = header
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	body, _ := io.ReadAll(resp.Body)
+	return answer{resp.StatusCode, resp.Header, string(body)}
+}
+
+func TestWhatReachesEachKindOfProvider(t *testing.T) {
+	base := upstream(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.Header().Set("X-Nuclio-Filestream-Path", "/a/file")
+		w.Header().Set("X-Own", "kept")
+		w.WriteHeader(http.StatusTeapot)
+		fmt.Fprintf(w, "%s %s %q %q", r.RequestURI, body, r.Header["X-Nuclio-Target"],
+			[]string{r.Header.Get("Idempotency-Key"), r.Header.Get("Authorization") + r.Header.Get("Cookie"), strings.Join(r.Header["Link"], "+")})
+	})
+	const rest = `?q=a%26b payload %s ["k" "" "a+b"]`
+	for provider, want := range map[Provider]string{
+		{Kind: OpenFaaS, URL: base + "/"}:         "/function/f/x%20y/%252e" + strings.Replace(rest, "%s", "[]", 1),
+		{Kind: Nuclio, URL: base}:                 "/x%20y/%252e" + strings.Replace(rest, "%s", `["f"]`, 1),
+		{Kind: HTTP, URL: base + "/v/{function}"}: "/v/f/x%20y/%252e" + strings.Replace(rest, "%s", "[]", 1),
+	} {
+		provider.Name = "p"
+		got := post(t, serve(t, Config{Providers: []Provider{provider}, Token: "secret"})+"/function/f/x%20y/%252e?q=a%26b", http.Header{
+			"Authorization": {"Bearer secret"}, "Cookie": {"a=b"}, "Idempotency-Key": {"k"}, "X-Nuclio-Target": {"other"}, "Link": {"a", "b"},
+		})
+		if got.status != http.StatusTeapot || got.body != want {
+			t.Errorf("%s: got %d %s\nwant %s", provider.Kind, got.status, got.body, want)
+		}
+		if got.header.Get("X-Own") != "kept" || got.header.Get("X-Nuclio-Filestream-Path") != "" || got.header.Get(HeaderProvider) != "p" {
+			t.Errorf("%s: headers %v", provider.Kind, got.header)
+		}
+	}
+}
+
+func TestFailover(t *testing.T) {
+	hangUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+	good := upstream(t, answering(http.StatusOK))
+	for name, c := range map[string]struct {
+		first            string
+		kind             Kind
+		once, idempotent int // the status that the caller gets
+	}{
+		"refused connection":     {first: refusing, once: 200, idempotent: 200},
+		"platform's 429":         {first: upstream(t, answering(429)), once: 200, idempotent: 200},
+		"Nuclio has no worker":   {first: upstream(t, answering(503)), kind: Nuclio, once: 200, idempotent: 200},
+		"platform's 504":         {first: upstream(t, answering(504)), once: 504, idempotent: 200},
+		"broken connection":      {first: upstream(t, hangUp), once: 502, idempotent: 200},
+		"handler's error":        {first: upstream(t, answering(503, faas.HeaderInstance)), kind: Nuclio, once: 503, idempotent: 200},
+		"handler's own 4xx stay": {first: upstream(t, answering(422, faas.HeaderInstance)), once: 422, idempotent: 422},
+	} {
+		url := serve(t, Config{
+			Providers: []Provider{{Name: "first", Kind: cmp.Or(c.kind, OpenFaaS), URL: c.first}, {Name: "second", Kind: HTTP, URL: good}},
+			Functions: []Function{{Name: "idempotent", Idempotent: true}}, Policy: inOrder,
+		})
+		once, idempotent := post(t, url+"/function/once", nil), post(t, url+"/function/idempotent", nil)
+		if once.status != c.once || idempotent.status != c.idempotent {
+			t.Errorf("%s: got %d and, if idempotent, %d; want %d and %d", name, once.status, idempotent.status, c.once, c.idempotent)
+		}
+	}
+}
+
+func TestDeadline(t *testing.T) {
+	release := make(chan struct{})
+	defer close(release)
+	url := serve(t, Config{Providers: []Provider{{Name: "hung", Kind: HTTP, URL: upstream(t, func(http.ResponseWriter, *http.Request) { <-release })}}})
+	if got := post(t, url+"/function/f", http.Header{faas.HeaderTimeout: {"300"}}); got.status != 504 || !strings.Contains(got.body, "provider hung") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestDQNLeavesAProviderThatGoesDown(t *testing.T) {
+	var down atomic.Bool
+	var wasted atomic.Int64
+	edge := upstream(t, func(w http.ResponseWriter, _ *http.Request) {
+		if down.Load() {
+			wasted.Add(1)
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	})
+	url := serve(t, Config{Providers: []Provider{{Name: "edge", Kind: HTTP, URL: edge}, {Name: "cloud", Kind: HTTP, URL: upstream(t, answering(200))}}})
+	if got := post(t, url+"/function/f", nil); got.header.Get(HeaderProvider) != "edge" {
+		t.Errorf("the first call went to %s", got.header.Get(HeaderProvider))
+	}
+	down.Store(true)
+	for range 100 {
+		if got := post(t, url+"/function/f", nil); got.status != 200 {
+			t.Fatalf("got %+v", got)
+		}
+	}
+	if wasted.Load() > 20 {
+		t.Errorf("%d of 100 calls were tried on the provider that is down", wasted.Load())
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	url := serve(t, Config{Providers: []Provider{{Name: "off", Kind: HTTP, URL: refusing}}, Token: "secret"})
+	token := http.Header{"Authorization": {"Bearer secret"}}
+	for _, c := range []struct {
+		path   string
+		header http.Header
+		status int
+		cause  string
+	}{
+		{"/healthz", nil, 200, "OK"},
+		{"/function/f", nil, 401, "token"},
+		{"/other", token, 404, "/function/NAME"},
+		{"/function/f/%2e%2e/%2e%2e/system", token, 404, "/function/NAME"},
+		{"/function/", token, 400, "cannot name a function"},
+		{"/function/a@b", token, 400, "cannot name a function"},
+		{"/function/f", http.Header{"Authorization": {"Bearer secret"}, faas.HeaderTimeout: {"soon"}}, 400, faas.HeaderTimeout},
+		{"/function/f", token, 503, "did not run"},
+	} {
+		if got := post(t, url+c.path, c.header); got.status != c.status || !strings.Contains(got.body, c.cause) {
+			t.Errorf("%s: got %d %s, want %d with %q", c.path, got.status, got.body, c.status, c.cause)
+		}
+	}
+}
+
+func TestMadeUpNamesAreBounded(t *testing.T) {
+	rs := newRoutes(Config{Providers: []Provider{{}}, Functions: []Function{{Name: "real", Timeout: time.Second}}})
+	for i := range 3 * maxUnlisted {
+		rs.get(fmt.Sprint("f", i))
+	}
+	if len(rs.unlisted) != maxUnlisted || rs.get("real").Timeout != time.Second {
+		t.Errorf("%d routes, and %+v", len(rs.unlisted), rs.get("real").Function)
+	}
+}
