@@ -76,7 +76,7 @@ func (l *ledger) settle(windows []ngsild.Window) {
 
 func carries(w ngsild.Window, at time.Time, value float64) bool {
 	s := w.At(at)
-	if at.Before(w.Start) && !s.Time.Equal(at) { // its own window never came
+	if at.Before(w.Start) && (!s.Time.Equal(at) || w.Held != nil && w.Held.Time.Equal(at)) { // neither in its own window nor late
 		return false
 	}
 	if math.IsNaN(value) {
