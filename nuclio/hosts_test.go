@@ -57,7 +57,12 @@ func onHTTP(t *testing.T) host {
 	}
 	done := make(chan error)
 	go func() { done <- httpfaas.Serve(t.Context(), listener, httpfaas.Handler(instance)) }()
-	t.Cleanup(func() { <-done; closeEnv() })
+	t.Cleanup(func() {
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+		closeEnv()
+	})
 	return func(key, body string) (int, func(string) string, []byte) {
 		req, _ := http.NewRequest(http.MethodPost, "http://"+listener.Addr().String(), strings.NewReader(body))
 		req.Header = header(key)

@@ -60,7 +60,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	const machine = "machines:\n  - entity: urn:m\n    type: T\n    endpoint: opc.tcp://plc\n    sensors:\n"
 	for text, want := range map[string]string{
 		"broker: {}\nmachine: []":                               `:2: unknown key "machine" in the file; did you mean "machines"?`,
-		machine + "      - {node: i=1, atribute: x}":            `:6: unknown key "atribute" in sensors[0]; did you mean "attribute"?`,
+		machine + "      - {node: i=1, attribte: x}":            `:6: unknown key "attribte" in sensors[0]; did you mean "attribute"?`,
 		"broker:\n  password: x":                                `:2: unknown key "password" in broker; the known ones are url, tenant`,
 		machine + "      - {node: i=1, attribute: a b}":         `:6: sensors[0]: attribute name "a b"`,
 		machine + "      - node: i=1\n        sampling: 50":     `:7: sampling is "50"; want a duration`,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"encoding/json"
+	"errors"
 	"net"
 	"net/http"
 	"strings"
@@ -29,7 +30,9 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	_ = server.Shutdown(drain) // what outlasts it is cut off below
-	<-served
+	if err := <-served; !errors.Is(err, http.ErrServerClosed) {
+		return errors.Join(err, server.Close())
+	}
 	return server.Close()
 }
 

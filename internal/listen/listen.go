@@ -16,8 +16,8 @@ type Options struct {
 	Insecure bool
 }
 
-// windowsAddrInUse is WSAEADDRINUSE, which syscall.EADDRINUSE does not match.
-const windowsAddrInUse = syscall.Errno(10048)
+// errWindowsAddrInUse is WSAEADDRINUSE, which syscall.EADDRINUSE does not match.
+const errWindowsAddrInUse = syscall.Errno(10048)
 
 // Open listens at the address.
 func Open(o Options) (net.Listener, error) {
@@ -26,7 +26,7 @@ func Open(o Options) (net.Listener, error) {
 		return nil, err
 	}
 	listener, err := net.ListenTCP("tcp", address)
-	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsAddrInUse) {
+	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, errWindowsAddrInUse) {
 		return nil, fmt.Errorf("port %d is busy: another program listens on %s; stop it, or choose another with --listen", address.Port, o.Address)
 	} else if err != nil {
 		return nil, err

@@ -65,7 +65,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	for {
 		conn, err := listener.Accept()
 		if ctx.Err() != nil && err != nil {
-			return nil //nolint:nilerr // the listener was closed to stop
+			return nil // the listener was closed to stop
 		} else if err != nil {
 			return err
 		}

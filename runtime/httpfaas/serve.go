@@ -47,13 +47,13 @@ func Serve(ctx context.Context, listener net.Listener, handler fasthttp.RequestH
 	}
 	// Shutdown knows only of a listener that Serve has already taken up.
 	_ = listener.Close()
-	<-served
+	acceptErr := <-served // nil for a closed listener
 	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	if err := server.ShutdownWithContext(drain); errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("requests were still under way after %s", drainTimeout)
 	}
-	return nil
+	return acceptErr
 }
 
 // Fail answers with a status and {"error": cause}, as a function does.

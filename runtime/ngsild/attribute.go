@@ -134,7 +134,7 @@ func parseAttribute(raw json.RawMessage, depth int) (Attribute, error) {
 	bare := Attribute{Kind: Property, Value: raw}
 	var list []json.RawMessage
 	if raw[0] != '[' || json.Unmarshal(raw, &list) != nil || len(list) == 0 {
-		return bare, nil
+		return bare, nil //nolint:nilerr // what is not a list of instances is a value
 	}
 	var instances []Attribute
 	for _, item := range list {

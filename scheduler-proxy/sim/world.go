@@ -52,8 +52,8 @@ func newWorld(random *rand.Rand) *world {
 // reshape gives a provider a new condition. The first three ranges of latency are
 // the published edge, private and public clouds; the others are slow spells.
 func (w *world) reshape(p *provider) {
-	span := oneOf(w.shape, [][2]time.Duration{{5, 15}, {5, 15}, {16, 25}, {16, 25}, {25, 40}, {25, 40}, {40, 150}, {150, 800}}...)
-	p.latency = between(w.shape, span[0]*time.Millisecond, span[1]*time.Millisecond)
+	span := oneOf(w.shape, [][2]int{{5, 15}, {5, 15}, {16, 25}, {16, 25}, {25, 40}, {25, 40}, {40, 150}, {150, 800}}...)
+	p.latency = between(w.shape, time.Duration(span[0])*time.Millisecond, time.Duration(span[1])*time.Millisecond)
 	p.failureRate = oneOf(w.shape, 0, 0, 0, 0.001, 0.01, 0.01, 0.01, 0.1, 0.3, 1)
 }
 
