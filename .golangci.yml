@@ -6,6 +6,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errname
     - errorlint
@@ -20,6 +21,26 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    depguard:
+      rules:
+        runtime: # it is copied into functions, so it needs nothing else of ours
+          files: ["${base-path}/runtime/**"]
+          list-mode: lax
+          allow: [github.com/pipit-fn/pipit/runtime/]
+          deny:
+            - {pkg: github.com/pipit-fn/pipit/, desc: runtime imports nothing from the other folders}
+        handler-api: # a handler must not force a module's version on its host
+          files: ["${base-path}/runtime/faas/*.go", "${base-path}/runtime/ngsild/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/pipit-fn/pipit/runtime/ngsild]
+        functions: # written as a user would, with no platform glue
+          files: ["${base-path}/functions/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/pipit-fn/pipit/runtime/faas$
+            - github.com/pipit-fn/pipit/runtime/ngsild
+            - github.com/pipit-fn/pipit/runtime/onnx
     errcheck:
       exclude-functions: # printing to a terminal has no recovery
         - fmt.Fprint
