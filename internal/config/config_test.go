@@ -36,7 +36,7 @@ func TestSampleAsPeopleSaveIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	sensor := gateway.Sensor{Node: "ns=2;s=MetalTemperature", Attribute: "metalTemperature", Sampling: 50 * time.Millisecond, Unit: "KEL"}
+	sensor := gateway.Sensor{Node: "ns=3;s=Melt.Temperature", Attribute: "melt", Sampling: 50 * time.Millisecond, Unit: "KEL"}
 	if want.Machines[0].Sensors[0] != sensor || want.Machines[0].Window != 10 || !want.Functions[0].Idempotent ||
 		want.Providers[0].KeepWarm != 8*time.Second || want.Triggers[0].Function != "anomaly" || len(want.Workflows[0].Steps) != 4 {
 		t.Fatalf("got %+v", want)

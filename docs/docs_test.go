@@ -1,0 +1,80 @@
+// Package docs_test keeps the manual true to the code.
+package docs_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/pipit-fn/pipit/internal/config"
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+)
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+// blocks returns a page's fenced blocks in a language, of which it must have some.
+func blocks(t *testing.T, path, language string) (found []string) {
+	t.Helper()
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(read(t, path), -1) {
+		found = append(found, match[1])
+	}
+	if len(found) == 0 {
+		t.Fatalf("%s has no %s block", path, language)
+	}
+	return found
+}
+
+func TestTheReadmesCodeIsTheExamples(t *testing.T) {
+	example := read(t, "../examples/overheat/main.go") + read(t, "../examples/overheat/main_test.go")
+	for _, code := range blocks(t, "../README.md", "go") {
+		if !strings.Contains(example, code) {
+			t.Errorf("examples/overheat lacks:\n%s", code)
+		}
+	}
+}
+
+func TestConfigurationsLoad(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pipit.yaml")
+	for _, text := range append(blocks(t, "configuration.md", "yaml"), read(t, "../examples/overheat/pipit.yaml")) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := config.Load(path, "broker", "state", "proxy", "bridge", "machines", "triggers", "providers", "functions"); err != nil {
+			t.Errorf("%v in:\n%s", err, text)
+		}
+	}
+}
+
+func TestTheWindowIsOne(t *testing.T) {
+	var w ngsild.Window
+	if err := json.Unmarshal([]byte(blocks(t, "formats.md", "json")[0]), &w); err != nil || w.Last().Value != 922.9 {
+		t.Errorf("got %+v, %v", w, err)
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob("*.md")
+	for _, page := range append(pages, "../README.md") {
+		prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(read(t, page), "")
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(prose, -1) {
+			target := page
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(page), link[1])
+			}
+			text := strings.ToLower(strings.ReplaceAll(read(t, target), " ", "-"))
+			if link[2] != "" && !strings.Contains(text, "#-"+link[2]+"\n") {
+				t.Errorf("%s: %s has no heading %s", page, target, link[2])
+			}
+		}
+	}
+}
