@@ -68,7 +68,10 @@ func (c *connection) open(tcp *net.TCPConn) error {
 		return err
 	}
 	config := &uasc.Config{SecurityPolicyURI: ua.SecurityPolicyURINone, SecurityMode: ua.MessageSecurityModeNone, Lifetime: uint32(time.Hour.Milliseconds())}
-	c.channel, err = uasc.NewServerSecureChannel(c.endpoint, conn, config, make(chan error, 1), 1, 1, 1)
+	// A renewal keeps the token's id. Were that the channel's too, gopcua's client
+	// would discard the renewed token along with the first.
+	const channelID, sequenceNumber, tokenID = 1, 1, 2
+	c.channel, err = uasc.NewServerSecureChannel(c.endpoint, conn, config, make(chan error, 1), channelID, sequenceNumber, tokenID)
 	return errors.Join(err, tcp.SetDeadline(time.Time{}))
 }
 

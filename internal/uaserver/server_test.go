@@ -13,21 +13,42 @@ import (
 	"github.com/pipit-fn/pipit/internal/uaserver"
 )
 
-// With gopcua's own subscription loop, which the gateway does not use.
-func TestReportsEveryChangeAndNothingElse(t *testing.T) {
-	ctx := t.Context()
+func connect(t *testing.T, options ...opcua.Option) (*uaserver.Server, *opcua.Client) {
+	t.Helper()
 	server, listener := uaserver.New([]string{"x"}), testkit.Listen(t)
 	testkit.Run(t, func(ctx context.Context) error { return server.Serve(ctx, listener) })
+	client, err := opcua.NewClient("opc.tcp://"+listener.Addr().String(), append(options, opcua.AutoReconnect(false))...)
+	if err == nil {
+		err = client.Connect(t.Context())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = client.Close(context.Background()) })
+	return server, client
+}
+
+func TestChannelOutlivesItsFirstToken(t *testing.T) {
+	t.Parallel()
+	_, client := connect(t, opcua.Lifetime(3*time.Second)) // renewed after two seconds
+	time.Sleep(3500 * time.Millisecond)                    // the first has expired
+	node := ua.MustParseNodeID(uaserver.NodeID("x"))
+	if _, err := client.Read(t.Context(), &ua.ReadRequest{NodesToRead: []*ua.ReadValueID{{NodeID: node}}}); err != nil {
+		t.Error(err)
+	}
+}
+
+// With gopcua's own subscription loop, which the gateway does not use.
+func TestReportsEveryChangeAndNothingElse(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	server, client := connect(t)
 	check := func(err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	client, err := opcua.NewClient("opc.tcp://"+listener.Addr().String(), opcua.AutoReconnect(false))
-	check(err)
-	check(client.Connect(ctx))
-	defer func() { _ = client.Close(ctx) }()
 	notifications := make(chan *opcua.PublishNotificationData)
 	subscription, err := client.Subscribe(ctx, &opcua.SubscriptionParameters{Interval: 50 * time.Millisecond}, notifications)
 	check(err)
