@@ -76,6 +76,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"functions:\n  - {name: a, label: edge-only}":           `:2: functions[0]: label is "edge-only"`,
 		"token: a\ntoken: b":                                    ":2: not valid YAML",
 		"broker:\n\turl: x":                                     ":2: not valid YAML",
+		"broker:\n  url:\u00a0http://a\n  tenant: b":            "line 2 has a no-break",
 		"token: a\n---\ntoken: b":                               ":3: a second YAML document",
 		"token: a\nbroker: {tenant: M\xfcnchen}":                ":2: this line is not UTF-8",
 		"token: ${PIPIT_TEST_UNSET}":                            ":1: token needs the environment variable PIPIT_TEST_UNSET",
