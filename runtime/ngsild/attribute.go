@@ -186,7 +186,9 @@ func parseInstance(members map[string]json.RawMessage, kind Kind, depth int) (At
 		var err error
 		switch {
 		case name == "observedAt":
-			err = json.Unmarshal(raw, &a.ObservedAt)
+			if json.Unmarshal(raw, &a.ObservedAt) != nil {
+				err = fmt.Errorf("%s is not a time such as 2026-03-04T08:00:00.000Z", excerpt(raw))
+			}
 		case name == "unitCode":
 			err = json.Unmarshal(raw, &a.UnitCode)
 		case name == "datasetId":

@@ -1,6 +1,7 @@
 package ngsild
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,15 +34,18 @@ type windowJSON struct {
 }
 
 type heldJSON struct {
-	Value   float64 `json:"value"`
-	Time    int64   `json:"time"`
-	Quality Quality `json:"quality"`
+	Value   *float64 `json:"value"`
+	Time    int64    `json:"time"`
+	Quality Quality  `json:"quality"`
 }
 
 // list also reads a bare element, to which brokers reduce an array of one.
 type list[T any] []T
 
 func (l *list[T]) UnmarshalJSON(data []byte) error {
+	if data[0] == '[' && bytes.Contains(data, []byte("null")) { // which would read as 0
+		return errors.New("a list of its samples has a null")
+	}
 	if data[0] == '[' || data[0] == 'n' {
 		return json.Unmarshal(data, (*[]T)(l))
 	}
@@ -67,8 +71,8 @@ func (w Window) MarshalJSON() ([]byte, error) {
 		return s.Value, s.Time.UnixMicro() - w.Start.UnixMicro(), s.Quality
 	}
 	if w.Held != nil {
-		out.Held = new(heldJSON)
-		out.Held.Value, out.Held.Time, out.Held.Quality = encode(*w.Held)
+		value, at, quality := encode(*w.Held)
+		out.Held = &heldJSON{&value, at, quality}
 	}
 	for i, s := range w.Samples {
 		out.Values[i], out.Times[i], out.Quality[i] = encode(s)
@@ -94,7 +98,7 @@ func (w *Window) UnmarshalJSON(data []byte) error {
 	at := func(offset int64) time.Time { return time.UnixMicro(in.Start.UnixMicro() + offset).UTC() }
 	all := make([]Sample, 0, len(in.Values)+1)
 	if in.Held != nil {
-		all = append(all, Sample{at(in.Held.Time), in.Held.Value, in.Held.Quality})
+		all = append(all, Sample{at(in.Held.Time), *in.Held.Value, in.Held.Quality})
 	}
 	for i, value := range in.Values {
 		all = append(all, Sample{at(in.Times[i]), value, in.Quality[i]})
@@ -119,6 +123,8 @@ func (in windowJSON) check() error {
 		return fmt.Errorf("the window has %d slots; want 1 to %d", in.Slots, maxSlots)
 	case !in.End.After(in.Start):
 		return errors.New("the window does not end after its start")
+	case in.Held != nil && in.Held.Value == nil:
+		return errors.New("the window's held sample has no value")
 	case len(in.Times) != len(in.Values) || len(in.Quality) != len(in.Values):
 		return fmt.Errorf("the window has %d values, %d times and %d qualities", len(in.Values), len(in.Times), len(in.Quality))
 	}

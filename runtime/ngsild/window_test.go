@@ -92,6 +92,9 @@ func TestMalformedWindows(t *testing.T) {
 		{`"slots":4`, `"slots":4000000000`, "slots"},
 		{`00.2Z`, `00Z`, "does not end after"},
 		{`[2,3,4]`, `[2,3]`, "2 values, 3 times"},
+		{`[2,3,4]`, `[2,null,4]`, "has a null"},
+		{`[0,0,0]`, `[0,null,0]`, "has a null"},
+		{`"value":1`, `"value":null`, "held sample has no value"},
 		{`"slots"`, `"exact":"1 2","slots"`, "2 exact"},
 	} {
 		wantError(t, json.Unmarshal([]byte(strings.Replace(storedWindow, c.from, c.to, 1)), new(ngsild.Window)), c.cause)
