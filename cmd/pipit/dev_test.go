@@ -61,6 +61,23 @@ func TestCastingLineUntilCtrlC(t *testing.T) {
 	}
 }
 
+func TestOthersFailedEventsDoNotCutTheEndShort(t *testing.T) {
+	t.Parallel()
+	c := startDev(t)
+	const event = `{"subscriptionId":"urn:ngsi-ld:Subscription:pipit-dev-alarm","data":[{"id":"urn:x","type":"AnomalyResult"}]}`
+	url := "http://" + c.address("Pipit is at")
+	for range 5 {
+		request(t, "POST", url+"/notify", "", event)
+	}
+	c.stderr.Await(t, "gave up on an event")
+	c.stderr.Await(t, "window 2 ")
+	c.stderr.Await(t, "simulated fault begins") // in the middle of a window
+	_ = c.interrupt()
+	if s := c.wait(0).summary(); s.Lost != 0 || s.Scored != s.Windows {
+		t.Errorf("got %+v", s)
+	}
+}
+
 func TestForEndsTheRun(t *testing.T) {
 	t.Parallel()
 	c := start(t, "dev", "--listen", "127.0.0.1:0", "--for", "1200ms").wait(0)

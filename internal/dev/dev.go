@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"time"
 
 	bridge "github.com/pipit-fn/pipit/broker-bridge"
@@ -105,12 +106,8 @@ func (s *stack) settle() {
 	s.stopGateway()
 	// A broker notifies after it has answered, so empty queues alone prove nothing.
 	s.await(func() bool {
-		judged, weighed := s.observer.progress()
-		var queued, failed int64
-		for _, status := range s.bridge.Status() {
-			queued, failed = queued+status.Queued(), failed+status.Failed
-		}
-		return queued == 0 && judged+failed >= s.totals().Written && weighed+failed >= judged
+		busy := func(trigger bridge.Status) bool { return trigger.Queued() > 0 }
+		return s.observer.caughtUp(s.gateway.Status()) && !slices.ContainsFunc(s.bridge.Status(), busy)
 	})
 }
 
@@ -118,8 +115,7 @@ func (s *stack) settle() {
 func (s *stack) await(done func() bool) {
 	var last int64
 	for moved := time.Now(); !done() && time.Since(moved) < patience/2; time.Sleep(5 * time.Millisecond) {
-		judged, weighed := s.observer.progress()
-		if now := judged + weighed + s.totals().Written; now != last {
+		if now := s.observer.progress() + s.totals().Written; now != last {
 			last, moved = now, time.Now()
 		}
 	}

@@ -56,10 +56,20 @@ func newObserver(live io.Writer, machines []gateway.Machine, simulated *machine.
 	return o
 }
 
-func (o *observer) progress() (judged, weighed int64) {
+// progress grows with each window that a function deals with.
+func (o *observer) progress() int64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.judged, o.weighed
+	return o.judged + o.weighed
+}
+
+// caughtUp reports whether both functions have dealt with each machine's last window.
+func (o *observer) caughtUp(machines []gateway.Status) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.weighed >= o.judged && !slices.ContainsFunc(machines, func(m gateway.Status) bool {
+		return o.machines[m.Entity].last[anomaly.Name].Seq != uint64(m.Windows)
+	})
 }
 
 func (o *observer) fault(at time.Time, ended, begun string) {
