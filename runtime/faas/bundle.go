@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -41,6 +42,10 @@ func Bundle(steps ...*Function) *Function {
 			f.misuse("%s returns %s, but %s takes %s", previous.name, previous.step.out, next.name, next.step.in)
 		}
 	}
+	chain.inner = names[:len(names)-1]
+	for _, s := range steps {
+		chain.inner = slices.Concat(chain.inner, s.step.inner)
+	}
 	chain.in, chain.out, f.reads = steps[0].step.in, steps[len(steps)-1].step.out, steps[0].reads
 	return f
 }
@@ -48,7 +53,8 @@ func Bundle(steps ...*Function) *Function {
 // Parent runs its children one after another in one sandbox, with bundled Skylark
 // state: each takes its own member of the input bundle (see [Reads]), and all
 // outputs are stored in one write. An input that is not a bundle goes to every
-// child. A child that skips leaves no member; if all do, so does the parent.
+// child. A child that skips leaves no output, and the steps that read it skip in
+// turn; if all do, so does the parent.
 func Parent(name string, children ...*Function) *Function {
 	f := (&Function{name: name, contentType: contentText, needsSteps: true}).with(nil)
 	if len(children) == 0 {
@@ -60,18 +66,22 @@ func Parent(name string, children ...*Function) *Function {
 		wanted[i] = cmp.Or(child.reads, child.name)
 	}
 	f.serve = func(ctx context.Context, c *call) ([]byte, error) {
-		return c.runSteps(ctx, wanted, func(inputs [][]byte) (StepOutput, error) {
-			members, outcome := map[string][]byte{}, ErrSkip
+		return c.runSteps(ctx, wanted, func(inputs []StepInput) (StepOutput, error) {
+			output, outcome := StepOutput{Members: map[string][]byte{}}, ErrSkip
 			for i, child := range children {
-				value, err := child.step.run(ctx, inputs[i], members)
+				value, err := []byte(nil), ErrSkip
+				if !inputs[i].Skipped {
+					value, err = child.step.run(ctx, inputs[i].Value, output.Members)
+				}
 				if errors.Is(err, ErrSkip) {
+					output.Skipped = append(append(output.Skipped, child.name), child.step.inner...)
 					continue
 				} else if err != nil {
 					return StepOutput{}, fmt.Errorf("%s: %w", child.name, err)
 				}
-				members[child.name], outcome = value, nil
+				output.Members[child.name], outcome = value, nil
 			}
-			return StepOutput{Members: members}, outcome
+			return output, outcome
 		})
 	}
 	return f

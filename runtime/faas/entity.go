@@ -16,7 +16,8 @@ import (
 // neither races the gateway nor triggers itself. Its id is the input's followed by
 // ":" and the function's name; its type is set by [ResultType]; it is related to
 // the input by [ngsild.ResultOf]; and its attributes are observed when the input was.
-// Each output replaces the last whole. The response's body is that entity.
+// Each output replaces the last whole, unless that one's input was a later
+// window. The response's body is that entity.
 func OnEntity[In, Out any](name string, handler func(context.Context, In) (Out, error), options ...Option) *Function {
 	f := (&Function{name: name, contentType: contentJSON, resultType: defaultResultType(name)}).with(options)
 	input, inErr := ngsild.NewMapping[In]()
@@ -80,7 +81,13 @@ func (f *Function) serveEntity(ctx context.Context, c *call, run func(context.Co
 		if result, err = run(ctx, source); err != nil {
 			return nil, err
 		}
-		f.relate(&result, source, c.nextStamp())
+		f.relate(&result, source)
+		input, _ := source.Stamp()
+		if stamp, ok := c.nextStamp(input); ok {
+			result.Attributes[ngsild.ResultStamp], _ = ngsild.NewProperty(stamp) // a stamp always encodes
+		} else {
+			Logger(ctx).Warn("the input came after a later one, so its result is not written", "seq", input.Seq)
+		}
 		body, err := result.MarshalJSON()
 		if err != nil {
 			return nil, unencodable(err)
@@ -97,9 +104,9 @@ func (f *Function) serveEntity(ctx context.Context, c *call, run func(context.Co
 		if err := result.UnmarshalJSON(body); err != nil {
 			return nil, fmt.Errorf("reading the stored result: %w", err)
 		}
-		if stamp, _ := result.Stamp(); stamp != c.record.LastResult {
-			return body, nil
-		}
+	}
+	if stamp, _ := result.Stamp(); stamp != c.record.LastResult {
+		return body, nil
 	}
 	err = Broker(ctx).Replace(ctx, result)
 	if errors.Is(err, ngsild.ErrInvalid) {
@@ -112,7 +119,7 @@ func (f *Function) serveEntity(ctx context.Context, c *call, run func(context.Co
 }
 
 // relate makes result the companion of source.
-func (f *Function) relate(result *ngsild.Entity, source ngsild.Entity, stamp ngsild.Stamp) {
+func (f *Function) relate(result *ngsild.Entity, source ngsild.Entity) {
 	result.ID, result.Type = source.ID+":"+f.name, f.resultType
 	if result.Attributes == nil {
 		result.Attributes = map[string]ngsild.Attribute{}
@@ -125,5 +132,5 @@ func (f *Function) relate(result *ngsild.Entity, source ngsild.Entity, stamp ngs
 		}
 	}
 	result.Attributes[ngsild.ResultOf] = ngsild.NewRelationship(source.ID)
-	result.Attributes[ngsild.ResultStamp], _ = ngsild.NewProperty(stamp) // a stamp always encodes
+	delete(result.Attributes, ngsild.ResultStamp) // the input's, if the handler passed that on
 }

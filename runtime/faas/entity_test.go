@@ -103,13 +103,27 @@ func TestWriteBackIsRepeatedButNeverGoesBack(t *testing.T) {
 	send("first", 2, 200)
 	send("second", 3, 200)
 	send("first", 2, 200)
+	broker.expect(t, "#1=2", "#2=5")
+}
 
+// expect compares the results written, each by its number and total.
+func (r *recorder) expect(t *testing.T, want ...string) {
+	t.Helper()
 	var got []string
-	for _, result := range broker.written {
+	for _, result := range r.written {
 		stamp, _ := result.Stamp()
 		got = append(got, fmt.Sprintf("#%d=%s", stamp.Seq, result.Attributes["total"].Value))
 	}
-	if want := []string{"#1=2", "#2=5"}; !cmp.Equal(got, want) {
+	if !cmp.Equal(got, want) {
 		t.Errorf("written: %v, want %v", got, want)
 	}
+}
+
+func TestALateWindowCountsButDoesNotReplaceALaterResult(t *testing.T) {
+	instance, broker := startTotalFlow(t)
+	for _, seq := range []int{6, 5, 5, 7} {
+		body := fmt.Sprintf(`{"id":"urn:pump","type":"Pump","flow":%d,"other":{"value":{"epoch":"e","seq":%[1]d}}}`, seq)
+		expect(t, invoke(t, instance, body, faas.HeaderIdempotencyKey, fmt.Sprint(seq)), 200, "")
+	}
+	broker.expect(t, "#1=6", "#2=18")
 }

@@ -50,11 +50,20 @@ type Snapshot struct {
 
 // StepStore keeps the Skylark state that passes between steps.
 type StepStore interface {
-	// Read returns a value for each member: from a bundle, the output of the
+	// Read returns an input for each member: from a bundle, the output of the
 	// function so named ("" is the bundle's own); from atomic state, its one value.
-	Read(ctx context.Context, key string, members []string) ([][]byte, error)
+	Read(ctx context.Context, key string, members []string) ([]StepInput, error)
 	// Write stores an output and returns its key.
 	Write(ctx context.Context, output StepOutput) (key string, err error)
+	// Publish gives a draft that function wrote its final key, and returns that.
+	// It changes nothing if key is final, or the draft has been published.
+	Publish(ctx context.Context, function, key string) (string, error)
+}
+
+// StepInput is a value, or the news that the step that would have written it skipped.
+type StepInput struct {
+	Value   []byte
+	Skipped bool
 }
 
 // StepOutput is a step's atomic Value or, if Members is not nil, a bundle's
@@ -64,6 +73,10 @@ type StepOutput struct {
 	// InputKey names the run. Without one, outputs of the same non-empty Origin
 	// share a new run, so that a repeated first step leaves nothing behind.
 	InputKey, Origin string
-	Value            []byte
-	Members          map[string][]byte
+	// Draft keeps the output under a key of its own until it is published.
+	Draft   bool
+	Value   []byte
+	Members map[string][]byte
+	// Skipped names the members that a bundle lacks because their steps skipped.
+	Skipped []string
 }

@@ -46,6 +46,7 @@ type Option func(*Function)
 
 // OnStart adds a hook that each instance runs before it reports ready: the place
 // to load a model. While it fails, calls get a 503 and each tries it again.
+// Its context ends with the start; give lasting work [context.WithoutCancel].
 func OnStart(hook func(context.Context) error) Option {
 	return func(f *Function) { f.starts = append(f.starts, startHook{f.name, hook}) }
 }

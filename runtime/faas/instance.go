@@ -62,6 +62,8 @@ func (in *Instance) Start(ctx context.Context) (err error) {
 	case in.fn.needsSteps && in.env.Steps == nil:
 		return fmt.Errorf("function %s stores its output, but %w", in.fn.name, errNoStore)
 	}
+	ctx, cancel := context.WithCancel(ctx) // so that it ends at the same point on every host
+	defer cancel()
 	c := &call{instance: in, scope: Scope{Function: in.fn.name}}
 	defer c.recoverTo(&err)
 	for _, hook := range in.fn.starts[in.started:] {

@@ -3,9 +3,12 @@ package faas
 import (
 	"bytes"
 	"context"
+	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
@@ -16,10 +19,12 @@ var errNoStore = errors.New("no Redis is configured; set state.redis or PIPIT_ST
 
 // record is what is stored for one function and entity.
 type record struct {
-	Version    int                        `json:"version"`
-	LastResult ngsild.Stamp               `json:"lastResult,omitzero"`
-	States     map[string]json.RawMessage `json:"states,omitempty"`
-	changed    bool
+	Version    int          `json:"version"`
+	LastResult ngsild.Stamp `json:"lastResult,omitzero"`
+	// LastInput is the stamp of the entity that LastResult was made from.
+	LastInput ngsild.Stamp               `json:"lastInput,omitzero"`
+	States    map[string]json.RawMessage `json:"states,omitempty"`
+	changed   bool
 }
 
 // State returns what the function keeps for the call's entity: a zero T at first.
@@ -48,6 +53,9 @@ func State[T any](ctx context.Context) (*T, error) {
 		return state, nil
 	}
 	state := new(T)
+	if hidden[T]() {
+		return nil, Permanent(fmt.Errorf("%T has no exported field, so nothing of it would be stored", *state))
+	}
 	if stored := c.record.States[function]; stored != nil {
 		if err := json.Unmarshal(stored, state); err != nil {
 			return nil, fmt.Errorf("the stored state of %s does not fit %T: %w", c.scope.Entity, *state, err)
@@ -57,9 +65,24 @@ func State[T any](ctx context.Context) (*T, error) {
 	return state, nil
 }
 
-// nextStamp numbers an entity's result. Without a store each is an epoch of its
-// own, which the deliveries of one event share.
-func (c *call) nextStamp() ngsild.Stamp {
+// hidden reports whether T is a struct whose fields JSON would all leave out.
+func hidden[T any]() bool {
+	switch any(new(T)).(type) {
+	case json.Marshaler, encoding.TextMarshaler:
+		return false
+	}
+	t := reflect.TypeFor[T]()
+	return t.Kind() == reflect.Struct && t.NumField() > 0 && !slices.ContainsFunc(reflect.VisibleFields(t), reflect.StructField.IsExported)
+}
+
+// nextStamp numbers the result of an input. Without a store each is an epoch of its
+// own, which the deliveries of one event share. A result that would replace that
+// of a later input gets none.
+func (c *call) nextStamp(input ngsild.Stamp) (_ ngsild.Stamp, ok bool) {
+	if input.Epoch == c.record.LastInput.Epoch && input.Seq < c.record.LastInput.Seq {
+		return ngsild.Stamp{}, false
+	}
+	c.record.LastInput = input
 	stamp := &c.record.LastResult
 	if stamp.Epoch == "" {
 		stamp.Epoch = newID()
@@ -69,7 +92,7 @@ func (c *call) nextStamp() ngsild.Stamp {
 	}
 	stamp.Seq++
 	c.record.changed = true
-	return *stamp
+	return *stamp, true
 }
 
 func (c *call) loadRecord(stored []byte) error {
@@ -84,6 +107,12 @@ func (c *call) loadRecord(stored []byte) error {
 		return fmt.Errorf("the stored state of %s has format version %d and this runtime reads %d; update the function", c.scope.Entity, c.record.Version, recordVersion)
 	}
 	return nil
+}
+
+func (c *call) usedState() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.states) > 0
 }
 
 // changedRecord returns the record to store, or nil if the call changed nothing.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
@@ -121,4 +122,16 @@ func TestStoredFormat(t *testing.T) {
 			t.Errorf("a newer release's state became %s", got)
 		}
 	})
+}
+
+func TestStateThatJSONCannotSeeIsRefused(t *testing.T) {
+	fn := faas.JSON("hidden", func(ctx context.Context, _ struct{}) (int, error) {
+		state, err := faas.State[struct{ n int }](ctx)
+		if err != nil {
+			return 0, err
+		}
+		return state.n, nil
+	})
+	instance := faas.NewInstance(fn, open(t, faasenv.Config{RedisURL: "redis://" + miniredis.RunT(t).Addr()}))
+	expect(t, invoke(t, instance, "", faas.HeaderEntity, "urn:m"), 422, "no exported field")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 )
 
 const contentText = "text/plain; charset=utf-8"
@@ -12,6 +13,8 @@ const contentText = "text/plain; charset=utf-8"
 // step is a handler on Skylark values, which a bundle can run in its own sandbox.
 type step struct {
 	in, out reflect.Type
+	// inner names the members that a chain adds.
+	inner []string
 	// run returns the step's output. A chain adds those of its inner steps to members.
 	run func(ctx context.Context, input []byte, members map[string][]byte) ([]byte, error)
 }
@@ -46,9 +49,12 @@ func Reads(member string) Option {
 func newStep(name string, bundled bool, s *step) *Function {
 	f := &Function{name: name, contentType: contentText, step: s, needsSteps: true}
 	f.serve = func(ctx context.Context, c *call) ([]byte, error) {
-		return c.runSteps(ctx, []string{f.reads}, func(inputs [][]byte) (StepOutput, error) {
+		return c.runSteps(ctx, []string{f.reads}, func(inputs []StepInput) (StepOutput, error) {
+			if inputs[0].Skipped {
+				return StepOutput{}, ErrSkip
+			}
 			members := map[string][]byte{}
-			value, err := s.run(ctx, inputs[0], members)
+			value, err := s.run(ctx, inputs[0].Value, members)
 			if !bundled {
 				return StepOutput{Value: value}, err
 			}
@@ -60,8 +66,8 @@ func newStep(name string, bundled bool, s *step) *Function {
 }
 
 // runSteps makes the call's one read and one write around run, and returns the new key.
-func (c *call) runSteps(ctx context.Context, members []string, run func(inputs [][]byte) (StepOutput, error)) ([]byte, error) {
-	return c.once(ctx, func() ([]byte, error) {
+func (c *call) runSteps(ctx context.Context, members []string, run func(inputs []StepInput) (StepOutput, error)) ([]byte, error) {
+	committed, err := c.once(ctx, func() ([]byte, error) {
 		inputs, err := c.readInputs(ctx, members)
 		if err != nil {
 			return nil, fmt.Errorf("reading the input state: %w", err)
@@ -71,8 +77,11 @@ func (c *call) runSteps(ctx context.Context, members []string, run func(inputs [
 			return nil, err
 		}
 		output.Function, output.InputKey = c.scope.Function, c.stateKey
+		// Duplicates share the final key. If the output depends on state, only the
+		// one whose state is committed may put it there.
+		output.Draft = c.usedState()
 		if c.key != "" {
-			output.Origin = fmt.Sprintf("%q %q", c.scope, c.key)
+			output.Origin = fmt.Sprintf("%q", []string{c.scope.Function, c.scope.Tenant, c.scope.Entity, c.key})
 		}
 		key, err := c.instance.env.Steps.Write(ctx, output)
 		if err != nil {
@@ -80,17 +89,21 @@ func (c *call) runSteps(ctx context.Context, members []string, run func(inputs [
 		}
 		return []byte(key), nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	key, err := c.instance.env.Steps.Publish(ctx, c.scope.Function, string(committed))
+	if err != nil {
+		return nil, fmt.Errorf("storing the output state: %w", err)
+	}
+	return []byte(key), nil
 }
 
-func (c *call) readInputs(ctx context.Context, members []string) ([][]byte, error) {
+func (c *call) readInputs(ctx context.Context, members []string) ([]StepInput, error) {
 	if c.stateKey != "" {
 		return c.instance.env.Steps.Read(ctx, c.stateKey, members)
 	}
-	inputs := make([][]byte, len(members))
-	for i := range inputs {
-		inputs[i] = c.body
-	}
-	return inputs, nil
+	return slices.Repeat([]StepInput{{Value: c.body}}, len(members)), nil
 }
 
 // decodeValue gives a handler bytes of its own, since the host, a sibling or

@@ -37,7 +37,7 @@ type countedSteps struct {
 	reads, writes int
 }
 
-func (s *countedSteps) Read(ctx context.Context, key string, members []string) ([][]byte, error) {
+func (s *countedSteps) Read(ctx context.Context, key string, members []string) ([]faas.StepInput, error) {
 	s.reads++
 	return s.StepStore.Read(ctx, key, members)
 }
@@ -130,9 +130,42 @@ func TestParentHandsEachChildItsMember(t *testing.T) {
 		w.expectBundle(w.run(">", split, next), map[string]string{"p": ">yp", "q": ">xq"})
 
 		key := w.run("skip-x", split)
-		w.expectBundle(key, map[string]string{"y": "skip-xy"})
-		expect(t, w.call(next, "", key), 422, "no output of x")
+		w.expectBundle(key, map[string]string{"x skipped": "", "y": "skip-xy"})
+		w.expectBundle(string(w.call(next, "", key).Body), map[string]string{"p": "skip-xyp", "q skipped": ""})
+		expect(t, w.call(appending("z", faas.Reads("x")), "", key), 204, "")
+		expect(t, w.call(appending("z", faas.Reads("typo")), "", key), 422, "no output of typo")
+		nested := w.run("skip-a", faas.Parent("nested", faas.Bundle(appending("a"), appending("b")), appending("y")))
+		expect(t, w.call(appending("z", faas.Reads("a")), "", nested), 204, "")
 		expect(t, w.call(appending("z"), "", key), 422, "faas.Reads")
 		expect(t, w.call(split, "skip-x skip-y", ""), 204, "")
+	})
+}
+
+func TestOnlyTheDuplicateThatCommitsLeavesItsOutput(t *testing.T) {
+	eachWorkflow(t, func(t *testing.T, w workflow) {
+		var instance *faas.Instance
+		deliver := func(key string) faas.Response {
+			return invoke(t, instance, "", faas.HeaderIdempotencyKey, key, faas.HeaderEntity, "urn:m")
+		}
+		overtaken := false
+		instance = faas.NewInstance(faas.Step("count", func(ctx context.Context, _ []byte) (int, error) {
+			n, err := faas.State[int](ctx)
+			if err != nil {
+				return 0, err
+			}
+			if !overtaken { // by another event, and then by its own duplicate
+				overtaken = true
+				deliver("other")
+				deliver("event")
+			}
+			*n++
+			return *n, nil
+		}), w.env)
+		slow := deliver("event")
+		expect(t, slow, 200, ":"+skylark.FunctionID("count"))
+		key := string(slow.Body)
+		if got := w.redis.Get(t.Context(), key).Val(); got != "2" || !slow.Replayed || w.redis.TTL(t.Context(), key).Val() <= 0 {
+			t.Errorf("the output is %q, replayed %t; want the committed 2, with an expiry", got, slow.Replayed)
+		}
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/pipit-fn/pipit/runtime/faas"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
@@ -13,7 +15,7 @@ import (
 // stepStore puts steps' values in Skylark state, translating names to ids.
 type stepStore struct{ state *skylark.Client }
 
-func (s stepStore) Read(ctx context.Context, text string, members []string) ([][]byte, error) {
+func (s stepStore) Read(ctx context.Context, text string, members []string) ([]faas.StepInput, error) {
 	values, err := s.read(ctx, text, members)
 	if errors.Is(err, skylark.ErrBadKey) || errors.Is(err, skylark.ErrNotFound) {
 		err = faas.Permanent(err)
@@ -21,7 +23,7 @@ func (s stepStore) Read(ctx context.Context, text string, members []string) ([][
 	return values, err
 }
 
-func (s stepStore) read(ctx context.Context, text string, members []string) ([][]byte, error) {
+func (s stepStore) read(ctx context.Context, text string, members []string) ([]faas.StepInput, error) {
 	key, err := skylark.ParseKey(text)
 	if err != nil {
 		return nil, err
@@ -40,26 +42,31 @@ func (s stepStore) read(ctx context.Context, text string, members []string) ([][
 	} else if err != nil {
 		return nil, err
 	}
-	values := make([][]byte, len(members))
+	inputs := make([]faas.StepInput, len(members))
 	for i, name := range members {
 		var found bool
 		if name == "" {
-			if values[i], found = bundle[key.Function]; !found {
+			if inputs[i].Value, found = bundle[key.Function]; !found {
 				return nil, fmt.Errorf("%w: %s is a parent's bundle; choose a member with faas.Reads", skylark.ErrNotFound, key)
 			}
-		} else if values[i], found = bundle[skylark.FunctionID(name)]; !found {
-			return nil, fmt.Errorf("%w: the bundle %s has no output of %s", skylark.ErrNotFound, key, name)
+		} else if inputs[i].Value, found = bundle[skylark.FunctionID(name)]; !found {
+			if _, inputs[i].Skipped = bundle[skipID(name)]; !inputs[i].Skipped {
+				return nil, fmt.Errorf("%w: the bundle %s has no output of %s", skylark.ErrNotFound, key, name)
+			}
 		}
 	}
-	return values, nil
+	return inputs, nil
 }
 
-func (s stepStore) readAtomic(ctx context.Context, key skylark.Key, members []string) ([][]byte, error) {
+// skipID is the empty member that says a function skipped. No function's name has a space.
+func skipID(name string) string { return skylark.FunctionID(name + " skipped") }
+
+func (s stepStore) readAtomic(ctx context.Context, key skylark.Key, members []string) ([]faas.StepInput, error) {
 	value, err := s.state.Fetch(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	return slices.Repeat([][]byte{value}, len(members)), nil
+	return slices.Repeat([]faas.StepInput{{Value: value}}, len(members)), nil
 }
 
 func (s stepStore) Write(ctx context.Context, output faas.StepOutput) (string, error) {
@@ -71,6 +78,9 @@ func (s stepStore) Write(ctx context.Context, output faas.StepOutput) (string, e
 		}
 	}
 	function := skylark.FunctionID(output.Function)
+	if output.Draft {
+		function = uuid.NewString()
+	}
 	if output.Members == nil {
 		key, err = s.state.Propagate(ctx, key.Chain, function, output.Value)
 	} else {
@@ -78,10 +88,26 @@ func (s stepStore) Write(ctx context.Context, output faas.StepOutput) (string, e
 		for name, value := range output.Members {
 			bundle[skylark.FunctionID(name)] = value
 		}
+		for _, name := range output.Skipped {
+			bundle[skipID(name)] = nil
+		}
 		key, err = s.state.PropagateBundle(ctx, key.Chain, function, bundle)
 	}
 	if err != nil {
 		return "", err
 	}
 	return key.String(), nil
+}
+
+func (s stepStore) Publish(ctx context.Context, function, text string) (string, error) {
+	draft, err := skylark.ParseKey(text)
+	final := draft
+	final.Function = skylark.FunctionID(function)
+	if err == nil && draft != final {
+		err = s.state.Move(ctx, draft, final.Function)
+	}
+	if err != nil && !errors.Is(err, skylark.ErrNotFound) {
+		return "", err
+	}
+	return final.String(), nil
 }

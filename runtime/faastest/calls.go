@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"github.com/pipit-fn/pipit/runtime/faas"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -48,7 +49,7 @@ func Step[Out, In any](h *Harness, in In) (Out, error) {
 }
 
 // Member calls a function made by faas.Parent or faas.Bundle, and returns the
-// state that the step with the given name stored.
+// state that the step with the given name stored, or [faas.ErrSkip].
 func Member[Out, In any](h *Harness, name string, in In) (out Out, err error) {
 	h.t.Helper()
 	body, isRaw := any(in).([]byte)
@@ -62,10 +63,13 @@ func Member[Out, In any](h *Harness, name string, in In) (out Out, err error) {
 	}
 	values, err := h.env.Steps.Read(h.t.Context(), string(key), []string{name})
 	h.check(err)
+	if values[0].Skipped {
+		return out, faas.ErrSkip
+	}
 	if raw, ok := any(&out).(*[]byte); ok {
-		*raw = values[0]
+		*raw = values[0].Value
 	} else {
-		h.check(json.Unmarshal(values[0], &out))
+		h.check(json.Unmarshal(values[0].Value, &out))
 	}
 	return out, nil
 }

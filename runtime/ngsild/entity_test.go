@@ -135,4 +135,8 @@ func TestStampIsThatOfTheNewestWindow(t *testing.T) {
 	if got, ok := e.Stamp("plain"); ok {
 		t.Errorf("Stamp(plain) = %v, want none", got)
 	}
+	e.Attributes[ngsild.WindowEpoch], _ = ngsild.NewProperty("old") // the machine's clock was set back
+	if got, _ := e.Stamp(); got != (ngsild.Stamp{Epoch: "old", Seq: 900}) {
+		t.Errorf("Stamp() = %v, not of the epoch in force", got)
+	}
 }

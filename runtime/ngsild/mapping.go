@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"strings"
+	"sync"
 )
 
 var (
@@ -28,8 +29,9 @@ var (
 // A missing attribute is an error unless its field is a pointer; it never reads
 // as zero. On a window, a number or bool reads the last sample and a slice of
 // numbers reads one value for each slot; a sample that is not usable counts as
-// missing. A [Window] or [Attribute] field reads everything. T may also be
-// [Entity] itself.
+// missing, and so does a window that is left from an earlier epoch. A [Window]
+// field reads every sample, and an [Attribute] field whatever there is. T may
+// also be [Entity] itself.
 type Mapping[T any] struct{ fields []field }
 
 type field struct {
@@ -96,6 +98,10 @@ func (m *Mapping[T]) Decode(e Entity) (T, error) {
 	if same, ok := any(&out).(*Entity); ok {
 		*same = Entity{e.ID, e.Type, maps.Clone(e.Attributes)}
 	}
+	latest := sync.OnceValue(func() Stamp {
+		stamp, _ := e.Stamp()
+		return stamp
+	})
 	for _, f := range m.fields {
 		target := reflect.ValueOf(&out).Elem().Field(f.index)
 		switch f.name {
@@ -104,7 +110,7 @@ func (m *Mapping[T]) Decode(e Entity) (T, error) {
 		case "type":
 			target.SetString(e.Type)
 		default:
-			if err := f.decode(e, target); err != nil {
+			if err := f.decode(e, latest, target); err != nil {
 				return out, fmt.Errorf("entity %s: attribute %q %w", e.ID, f.name, err)
 			}
 		}
@@ -112,12 +118,20 @@ func (m *Mapping[T]) Decode(e Entity) (T, error) {
 	return out, nil
 }
 
-func (f field) decode(e Entity, target reflect.Value) error {
+func (f field) decode(e Entity, latest func() Stamp, target reflect.Value) error {
 	optional := target.Kind() == reflect.Pointer
 	a, found := e.Attributes[f.name]
+	stamp, isWindow := a.stamp()
+	_, isResult := e.Attributes[ResultStamp] // whose windows are a handler's, of any age
+	stale := isWindow && !isResult && stamp != latest() &&
+		target.Type() != attributeType && target.Type() != reflect.PointerTo(attributeType)
 	switch {
-	case !found && optional:
+	case stale && stamp.Epoch == latest().Epoch: // some brokers notify a write attribute by attribute
+		return fmt.Errorf("holds window %d while another holds window %d", stamp.Seq, latest().Seq)
+	case (stale || !found) && optional:
 		return nil
+	case stale:
+		return errors.New("is no longer written by the gateway")
 	case !found:
 		return errors.New("is missing; make its field a pointer if that is expected")
 	case f.unit != "" && a.UnitCode != "" && a.UnitCode != f.unit:

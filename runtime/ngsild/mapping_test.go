@@ -22,6 +22,8 @@ type pump struct {
 func TestDecode(t *testing.T) {
 	window := `{"type":"Property","value":` + storedWindow + `}`
 	bad := strings.Replace(window, "[0,0,0]", "[0,0,2147483648]", 1)
+	behind := strings.Replace(window, `"seq":3`, `"seq":2`, 1)
+	retired := strings.Replace(window, `"epoch":"e"`, `"epoch":"old"`, 1) + `,"windowEpoch":"e"`
 	mapping, err := ngsild.NewMapping[pump]()
 	if err != nil {
 		t.Fatal(err)
@@ -37,6 +39,9 @@ func TestDecode(t *testing.T) {
 		"windows":            {attributes: `"temperature":` + window + `,"spectrum":` + window + `,"running":` + window, want: pump{Temperature: 4, Spectrum: &[]float64{1, 3, 3, 4}, Running: new(true)}},
 		"bad optional":       {attributes: `"temperature":1,"pressure":` + bad, want: pump{Temperature: 1}},
 		"default instance":   {attributes: `"temperature":[{"value":1,"datasetId":"urn:d"},{"value":2}]`, want: pump{Temperature: 2}},
+		"retired optional":   {attributes: `"temperature":` + window + `,"pressure":` + retired, want: pump{Temperature: 4}},
+		"retired":            {attributes: `"pressure":` + window + `,"temperature":` + retired, cause: `"temperature" is no longer written`},
+		"half a write":       {attributes: `"temperature":` + window + `,"pressure":` + behind, cause: `"pressure" holds window 2 while another holds window 3`},
 		"missing":            {attributes: `"pressure":1`, cause: `"temperature" is missing`},
 		"null":               {attributes: `"temperature":null`, cause: `"temperature" has no value`},
 		"bad quality":        {attributes: `"temperature":` + bad, cause: "status 0x80000000"},

@@ -15,6 +15,10 @@ const (
 	ResultStamp = "resultStamp"
 )
 
+// WindowEpoch is a property of a machine's entity that names the epoch of its
+// current windows. Those of other epochs belong to sensors that are no longer written.
+const WindowEpoch = "windowEpoch"
+
 // Stamp identifies one write of an entity, however often it is delivered.
 type Stamp struct {
 	// Epoch changes when the writer starts without its earlier data.
@@ -25,11 +29,13 @@ type Stamp struct {
 
 // Stamp returns the identity of the entity's latest write: a result's own
 // stamp, or else that of the newest window among the named attributes (all, if
-// none is named). Older windows belong to sensors that are no longer written.
+// none is named). Without a [WindowEpoch], the epoch observed last is the newest.
 func (e Entity) Stamp(attributes ...string) (Stamp, bool) {
 	if stamp, ok := e.Attributes[ResultStamp].stamp(); ok {
 		return stamp, true
 	}
+	var current string
+	_ = json.Unmarshal(e.Attributes[WindowEpoch].Value, &current) // it may be absent
 	var newest Stamp
 	var newestAt time.Time
 	for name, a := range e.Attributes {
@@ -37,7 +43,7 @@ func (e Entity) Stamp(attributes ...string) (Stamp, bool) {
 			continue
 		}
 		stamp, ok := a.stamp()
-		if !ok {
+		if !ok || current != "" && stamp.Epoch != current {
 			continue
 		}
 		order := cmp.Or(a.ObservedAt.Compare(newestAt), cmp.Compare(stamp.Epoch, newest.Epoch))

@@ -133,6 +133,16 @@ func (c *Client) FetchBundle(ctx context.Context, key Key) (Bundle, error) {
 	return nil, describe(key, redis.Nil)
 }
 
+// Move makes state of either kind another function's, in the same run and in
+// place of any that it had. It copies nothing, and the state expires as before.
+func (c *Client) Move(ctx context.Context, key Key, function string) error {
+	to := Key{Chain: key.Chain, Storage: key.Storage, Function: function}
+	if err := cmp.Or(c.check(key), to.checkIDs()); err != nil {
+		return err
+	}
+	return describe(key, c.redis.Rename(ctx, key.String(), to.String()).Err())
+}
+
 // Delete removes state of either kind. Deleting what is not there is no error.
 func (c *Client) Delete(ctx context.Context, key Key) error {
 	if err := c.check(key); err != nil {
@@ -145,7 +155,7 @@ func describe(key Key, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, redis.Nil):
+	case errors.Is(err, redis.Nil), redis.HasErrorPrefix(err, "no such key"):
 		err = ErrNotFound
 	case redis.HasErrorPrefix(err, "WRONGTYPE"):
 		err = ErrWrongKind
