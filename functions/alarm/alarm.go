@@ -33,6 +33,7 @@ const (
 
 // Finding is what the function reads of an anomaly result.
 type Finding struct {
+	ID        string       `ngsi:"id"`
 	Machine   string       `ngsi:"resultOf,relationship"`
 	Stamp     ngsild.Stamp `ngsi:"resultStamp"`
 	Verdict   string       `ngsi:"verdict"`
@@ -91,6 +92,27 @@ type state struct {
 	Peak float64 `json:"peak"`
 }
 
+// standing returns the alarm that the broker holds, if any. Were it not taken over
+// when Redis has lost the state, one that is raised would never clear.
+func standing(ctx context.Context, id string) (Alarm, error) {
+	e, err := faas.Broker(ctx).Entity(ctx, id)
+	if errors.Is(err, ngsild.ErrNotFound) {
+		return Alarm{}, nil
+	} else if err != nil {
+		return Alarm{}, fmt.Errorf("reading the last alarm: %w", err)
+	}
+	mapping, err := ngsild.NewMapping[Alarm]()
+	if err != nil {
+		return Alarm{}, err
+	}
+	a, err := mapping.Decode(e)
+	if err != nil { // which must not keep the next one from being raised
+		faas.Logger(ctx).Warn("the last alarm cannot be read, and will be replaced", "error", err)
+		return Alarm{}, nil
+	}
+	return a, nil
+}
+
 func (h *hysteresis) handle(ctx context.Context, f Finding) (Alarm, error) {
 	s, err := faas.State[state](ctx)
 	if err != nil {
@@ -98,6 +120,15 @@ func (h *hysteresis) handle(ctx context.Context, f Finding) (Alarm, error) {
 	}
 	if f.Stamp.Epoch == s.Last.Epoch && f.Stamp.Seq <= s.Last.Seq {
 		return Alarm{}, faas.ErrSkip // later windows have been counted already
+	}
+	if s.Last.Epoch == "" {
+		if s.Alarm, err = standing(ctx, f.ID+":"+Name); err != nil {
+			return Alarm{}, err
+		}
+		s.Peak = s.Alarm.PeakScore
+		if s.Alarm.Status != Raised {
+			s.Peak = 0
+		}
 	}
 	s.Last = f.Stamp
 	switch f.Verdict {

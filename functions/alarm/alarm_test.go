@@ -69,6 +69,18 @@ func TestEachIncidentHasItsOwnFacts(t *testing.T) {
 	}
 }
 
+func TestAnAlarmOutlivesItsState(t *testing.T) {
+	before, after := faastest.New(t, alarm.New()), faastest.New(t, alarm.New())
+	feed(t, before, "AAA")
+	raised, err := before.Broker().Entity(t.Context(), before.EntityID+":alarm")
+	if err = errors.Join(err, after.Broker().Replace(t.Context(), raised)); err != nil {
+		t.Fatal(err)
+	}
+	if written, last := feed(t, after, "nnnnnAAA"); written != "....c..r" || last.Incident != 2 {
+		t.Errorf("wrote %s, ending with %+v", written, last)
+	}
+}
+
 func TestAWindowCountsOnce(t *testing.T) {
 	h := faastest.New(t, alarm.New())
 	for _, seq := range []int{5, 5, 4, 3, 6} {

@@ -74,6 +74,7 @@ func TestVerdicts(t *testing.T) {
 			{newCaster(2, 10, 10).flow(9, math.NaN(), 0), "unknown: the sensor waterFlow read NaN"},
 			{newCaster(3, 20, 10).flow(0, 1e300, 0), "unknown: the model's score is"},
 			{newCaster(4, 30, 10), "normal"},
+			{newCaster(5, 40, 10).flow(3, 9, 0x80000000).flow(3, 9, 0), "unknown: the sensor waterFlow read 9 with status 0x80000000"},
 		},
 		"missing sensors": {
 			{newCaster(1, 0, 10).with(func(c caster) { delete(c, "waterFlow") }), "unknown: the model needs the sensor waterFlow"},
@@ -87,8 +88,8 @@ func TestVerdicts(t *testing.T) {
 			{newCaster(4, 100, 6), "unknown: the model needs 10"},
 		},
 		"a long window is scored all through": {{newCaster(1, 0, 35).flow(0, 6, 0).flow(4, 9, 0), "anomalous"}},
-		"a late window leaves the history alone": {
-			{newCaster(2, 10, 10), "normal"}, {newCaster(1, 0, 10).flow(0, 7, 0), "anomalous"}, {newCaster(3, 20, 1), "normal"},
+		"a late window leaves the history and the result alone": {
+			{newCaster(2, 10, 10), "normal"}, {newCaster(1, 0, 10).flow(0, 7, 0), "normal"}, {newCaster(3, 20, 1), "normal"},
 		},
 		"half a write": {
 			{newCaster(2, 10, 10).with(func(c caster) { c["waterFlow"] = newCaster(1, 0, 10)["waterFlow"] }), "status 422: the windows do not line up"},

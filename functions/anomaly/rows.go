@@ -16,6 +16,10 @@ func (e unknownError) Error() string { return string(e) }
 
 func unknownf(format string, args ...any) error { return unknownError(fmt.Sprintf(format, args...)) }
 
+func badSample(sensor string, s ngsild.Sample) error {
+	return unknownf("the sensor %s read %v with status 0x%08X", sensor, s.Value, uint32(s.Quality))
+}
+
 // readWindows returns the sensors' windows, which all cover the same span.
 func readWindows(machine ngsild.Entity, sensors []string) ([]ngsild.Window, error) {
 	newest, _ := machine.Stamp()
@@ -69,8 +73,13 @@ func (h *history) extend(windows []ngsild.Window, sensors []string, keep int) ([
 		for i, column := range columns {
 			s := column[slot]
 			if row[i] = s.Value; !s.Usable() {
-				rows, unusable = nil, unknownf("the sensor %s read %v with status 0x%08X", sensors[i], s.Value, uint32(s.Quality))
+				rows, unusable = nil, badSample(sensors[i], s)
 			}
+		}
+	}
+	for i, w := range windows { // a bad sample may have been replaced within its slot
+		if j := slices.IndexFunc(w.Samples, func(s ngsild.Sample) bool { return !s.Usable() }); j >= 0 && unusable == nil {
+			unusable = badSample(sensors[i], w.Samples[j])
 		}
 	}
 	if first.Epoch != h.Stamp.Epoch || first.Seq > h.Stamp.Seq {
