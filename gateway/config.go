@@ -59,6 +59,8 @@ func (m Machine) Validate() error {
 		return errors.New("a machine needs an entity and a type")
 	case err != nil || endpoint.Scheme != "opc.tcp" || endpoint.Hostname() == "":
 		return errors.New("endpoint must look like opc.tcp://127.0.0.1:4840")
+	case endpoint.User != nil:
+		return errors.New("endpoint holds a login, but only anonymous connections are supported")
 	case len(m.Sensors) == 0:
 		return errors.New("a machine needs at least one sensor")
 	case m.Window < 0:
@@ -98,8 +100,8 @@ func (s Sensor) Validate() error {
 	if s.sampling() < MinSampling || s.sampling() > 24*time.Hour {
 		return fmt.Errorf("sampling is %s; want %s to 24h", s.Sampling, MinSampling)
 	}
-	if s.Attribute == ngsild.ResultStamp {
-		return fmt.Errorf("the attribute %q is reserved for functions' results", s.Attribute)
+	if s.Attribute == ngsild.ResultStamp || s.Attribute == ngsild.WindowEpoch {
+		return fmt.Errorf("the attribute %q is reserved for Pipit's own use", s.Attribute)
 	}
 	return ngsild.CheckName(s.Attribute)
 }

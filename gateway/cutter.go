@@ -15,11 +15,18 @@ const maxQuiet = 1000
 type report struct {
 	at      time.Time
 	changes []change
+	// stalled is set if the server had missed its keep-alives, so that the time
+	// before it without changes is not known to have had none.
+	stalled bool
+	// reset is set if the sensors' clock was set to another time, and the server's was not.
+	reset bool
 }
 
 type change struct {
 	sensor int
 	ngsild.Sample
+	// served is when the server saw it; zero if it does not say.
+	served time.Time
 }
 
 // cutter cuts a machine's changes into windows that cover the same span of source
@@ -34,10 +41,11 @@ type cutter struct {
 	// sensors are in the order of the configuration.
 	sensors []track
 
-	start  time.Time     // of the open window; zero before the first report
-	newest time.Time     // the latest source time seen
-	offset time.Duration // source time less server time, at least
-	now    time.Time     // server time of the last report
+	start   time.Time     // of the open window; zero before the first report
+	newest  time.Time     // the latest source time seen
+	offset  time.Duration // source time less server time, at least
+	now     time.Time     // server time of the last report
+	stalled time.Time     // server time of the last stall
 }
 
 // track is one sensor's part of the open window.
@@ -74,8 +82,8 @@ func (c *cutter) add(r report) [][]ngsild.Window {
 	}
 	var done [][]ngsild.Window
 	oldest, newest := c.extent(r)
-	if r.at.Before(c.now.Add(-c.tolerance())) || !newest.IsZero() && newest.Before(c.start.Add(-c.tolerance())) {
-		done = c.drain() // a clock was set back
+	if r.reset || r.at.Before(c.now.Add(-c.tolerance())) || !newest.IsZero() && newest.Before(c.start.Add(-c.tolerance())) {
+		done = c.drain() // a clock was set
 	}
 	if newest.After(c.newest) {
 		c.newest, c.offset = newest, newest.Sub(r.at)
@@ -91,7 +99,14 @@ func (c *cutter) add(r report) [][]ngsild.Window {
 		}
 		c.anchor(oldest)
 	}
-	for c.skipGap(c.now.Add(c.offset)); c.complete(); c.skipGap(c.now.Add(c.offset)) {
+	if r.stalled {
+		c.stalled = r.at
+	}
+	now, quiet := c.now.Add(c.offset), maxQuiet
+	if r.at.Sub(c.stalled).Abs() < c.tolerance() { // the first reports may be from before the stall
+		quiet = 1
+	}
+	for c.skipGap(now, quiet); c.complete(); c.skipGap(now, quiet) {
 		done = append(done, c.cut(c.slots))
 	}
 	return done
@@ -100,14 +115,14 @@ func (c *cutter) add(r report) [][]ngsild.Window {
 // anchor opens a window with t in the middle of its first slot, where jitter does not move samples out.
 func (c *cutter) anchor(t time.Time) { c.start = t.Add(-c.step / 2).Truncate(time.Microsecond) }
 
-// skipGap moves the open window up to the next sample, or else to until, if that is implausibly far.
-func (c *cutter) skipGap(until time.Time) {
+// skipGap moves the open window up to the next sample, or else to until, if that is more than quiet windows away.
+func (c *cutter) skipGap(until time.Time, quiet int) {
 	for _, t := range c.sensors {
 		if len(t.pending) > 0 && t.pending[0].Time.Before(until) {
 			until = t.pending[0].Time
 		}
 	}
-	if until.Sub(c.start)/maxQuiet > c.span() {
+	if until.Sub(c.start)/time.Duration(quiet) > c.span() {
 		c.anchor(until)
 	}
 }
@@ -169,7 +184,7 @@ func (c *cutter) drain() (done [][]ngsild.Window) {
 	if c.newest.After(until) {
 		until = c.newest
 	}
-	for c.skipGap(until); !until.Before(c.start); c.skipGap(until) {
+	for c.skipGap(until, maxQuiet); !until.Before(c.start); c.skipGap(until, maxQuiet) {
 		done = append(done, c.cut(min(c.slots, int(until.Sub(c.start)/c.step)+1)))
 	}
 	if slices.ContainsFunc(c.sensors, func(t track) bool { return len(t.pending) > 0 }) {

@@ -22,7 +22,7 @@ func twoSensors() *cutter {
 }
 
 func reads(sensor, at int, value float64) change {
-	return change{sensor, ngsild.Sample{Time: ms(at), Value: value}}
+	return change{sensor: sensor, Sample: ngsild.Sample{Time: ms(at), Value: value}}
 }
 
 // describe gives each window's number, span in ms, and every sensor's value in each slot.
@@ -101,13 +101,25 @@ func TestCutter(t *testing.T) {
 				if s.at == -1 {
 					done = c.flush()
 				} else {
-					done = c.add(report{ms(s.at), s.changes})
+					done = c.add(report{at: ms(s.at), changes: s.changes})
 				}
 				if got := strings.Join(describe(done), ", "); got != s.want {
 					t.Fatalf("at %d: got %q, want %q", s.at, got, s.want)
 				}
 			}
 		})
+	}
+}
+
+func TestAStallIsAGap(t *testing.T) {
+	c := twoSensors()
+	c.add(report{at: ms(0), changes: []change{reads(0, 0, 1), reads(1, 0, 1)}})
+	done := c.add(report{at: ms(3000), changes: []change{reads(0, 2000, 2)}, stalled: true})
+	done = append(done, c.add(report{at: ms(3010), changes: []change{reads(0, 3000, 3)}})...)
+	done = append(done, c.add(report{at: ms(3050)})...)
+	want := []string{"#1 -5..35 1111 1111", "#2 1995..2035 2222 1111", "#3 2995..3035 3333 1111"}
+	if diff := cmp.Diff(want, describe(done)); diff != "" {
+		t.Error(diff)
 	}
 }
 
@@ -122,7 +134,7 @@ func TestCutterDropsNoSample(t *testing.T) {
 			if random.IntN(50) == 0 {
 				now += random.IntN(200_000) - 100_000
 			}
-			r := report{at: ms(now)}
+			r := report{at: ms(now), stalled: random.IntN(20) == 0}
 			for range random.IntN(4) {
 				at := now - random.IntN(25)
 				if random.IntN(30) == 0 {

@@ -70,11 +70,12 @@ func (f *feed) read(ctx context.Context) {
 
 func (f *feed) readSession(ctx context.Context) error {
 	problems := make([]int, len(f.machine.Sensors))
-	s, err := connect(ctx, f.machine, func(sensor int, what string) {
+	problem := func(sensor int, what string) {
 		if problems[sensor]++; backoff.Notable(problems[sensor]) {
 			f.logger.Warn("sensor: "+what, "node", f.machine.Sensors[sensor].Node, "times", problems[sensor])
 		}
-	})
+	}
+	s, err := connect(ctx, f.machine, problem)
 	if err != nil {
 		return err
 	}
@@ -82,9 +83,14 @@ func (f *feed) readSession(ctx context.Context) error {
 	f.logger.Info("connected to the machine", "endpoint", f.machine.Endpoint)
 	f.connected.Store(true)
 	defer f.connected.Store(false)
+	skews := newSkews(f.cutter.tolerance())
 	for err == nil {
 		var r report
 		if r, err = s.next(ctx); !r.at.IsZero() {
+			if r.stalled {
+				f.logger.Warn("the machine missed its keep-alives; time without samples is left as a gap")
+			}
+			skews.align(&r, problem)
 			f.samples.Add(int64(len(r.changes)))
 			f.enqueue(f.cutter.add(r))
 		}
@@ -121,7 +127,7 @@ func (f *feed) write(ctx context.Context, windows []ngsild.Window) {
 }
 
 func (f *feed) upsert(ctx context.Context, windows []ngsild.Window) error {
-	e := ngsild.Entity{ID: f.machine.Entity, Type: f.machine.Type, Attributes: make(map[string]ngsild.Attribute, len(windows))}
+	e := ngsild.Entity{ID: f.machine.Entity, Type: f.machine.Type, Attributes: make(map[string]ngsild.Attribute, len(windows)+1)}
 	for i, w := range windows {
 		a, err := ngsild.NewProperty(w)
 		if err != nil {
@@ -130,5 +136,6 @@ func (f *feed) upsert(ctx context.Context, windows []ngsild.Window) error {
 		a.ObservedAt, a.UnitCode = w.End, f.machine.Sensors[i].Unit
 		e.Attributes[f.machine.Sensors[i].Attribute] = a
 	}
+	e.Attributes[ngsild.WindowEpoch], _ = ngsild.NewProperty(windows[0].Epoch) // text always encodes
 	return f.broker.Upsert(ctx, e)
 }

@@ -152,6 +152,10 @@ func TestEveryRowArrivesInOrder(t *testing.T) {
 	if unit := p.entities[0].Attributes["counter"].UnitCode; unit != "C62" {
 		t.Errorf("the unit is %q", unit)
 	}
+	stamp, _ := p.entities[0].Stamp()
+	if named := string(p.entities[0].Attributes[ngsild.WindowEpoch].Value); named != `"`+stamp.Epoch+`"` {
+		t.Errorf("the entity names the epoch %s, and its windows are of %q", named, stamp.Epoch)
+	}
 }
 
 func (p *plant) await(done func(gateway.Status) bool) {
@@ -221,6 +225,7 @@ func TestConfigurationErrors(t *testing.T) {
 		"not a URI":             func(m *gateway.Machine) { m.Entity = "caster" },
 		"opc.tcp://":            func(m *gateway.Machine) { m.Endpoint = "http://plc" },
 		`"sign" is not support`: func(m *gateway.Machine) { m.Security.Mode = "sign" },
+		"holds a login":         func(m *gateway.Machine) { m.Endpoint = "opc.tcp://a:b@plc" },
 		"limit of 1 MiB":        func(m *gateway.Machine) { m.Window = 1 << 30 },
 		"at least one sensor":   func(m *gateway.Machine) { m.Sensors = nil },
 		"two sensors":           func(m *gateway.Machine) { m.Sensors = append(m.Sensors, m.Sensors...) },

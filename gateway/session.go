@@ -14,6 +14,8 @@ import (
 const (
 	// answerTimeout is how long a server may be silent beyond what it has promised.
 	answerTimeout = 3 * time.Second
+	// stallAfter is how late a keep-alive may be before the silence counts as a gap.
+	stallAfter = time.Second
 	// itemsPerRequest stays well below the 1,500 at which gopcua's channel breaks.
 	itemsPerRequest = 250
 	// serverQueue is how much the server is asked to keep while we are not reading.
@@ -157,7 +159,7 @@ func (s *session) next(ctx context.Context) (report, error) {
 	if !s.began {
 		s.began = true
 		for sensor, status := range s.refused { // dated as a stale first value, which sets no clock
-			r.changes = append(r.changes, change{sensor, ngsild.Sample{Time: r.at.AddDate(0, 0, -1).Truncate(time.Microsecond), Quality: ngsild.Quality(status)}})
+			r.changes = append(r.changes, change{sensor: sensor, Sample: ngsild.Sample{Time: r.at.AddDate(0, 0, -1).Truncate(time.Microsecond), Quality: ngsild.Quality(status)}})
 		}
 	}
 	return r, nil
@@ -166,10 +168,12 @@ func (s *session) next(ctx context.Context) (report, error) {
 func (s *session) publish(ctx context.Context, r *report) (more bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.keepAlive+answerTimeout)
 	defer cancel()
+	asked := time.Now()
 	resp, err := send[*ua.PublishResponse](ctx, s.client, &ua.PublishRequest{SubscriptionAcknowledgements: s.acks})
 	if err != nil {
 		return false, fmt.Errorf("waiting for the server: %w", err)
 	}
+	r.stalled = r.stalled || time.Since(asked) > s.keepAlive+stallAfter
 	message := resp.NotificationMessage
 	s.acks = nil
 	if len(message.NotificationData) > 0 {
@@ -189,7 +193,7 @@ func (s *session) publish(ctx context.Context, r *report) (more bool, err error)
 				if problem != "" {
 					s.problem(int(item.ClientHandle), problem)
 				}
-				r.changes = append(r.changes, change{int(item.ClientHandle), sample})
+				r.changes = append(r.changes, change{int(item.ClientHandle), sample, firstKnown(item.Value.ServerTimestamp)})
 			}
 		}
 	}

@@ -1,0 +1,55 @@
+package gateway
+
+import (
+	"testing"
+	"time"
+
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+)
+
+// For four seconds one sensor changes every 10 ms and another every 100 ms, in reports of their own.
+func TestWrongClocksMakeUpNoWindows(t *testing.T) {
+	const hour = 3_600_000
+	steady := func(skew int) func(int) int { return func(int) int { return skew } }
+	glitch := func(at int) int {
+		if at == 2000 {
+			return 30_000
+		}
+		return 0
+	}
+	for name, c := range map[string]struct {
+		skews   [2]func(at int) int
+		redated int
+	}{
+		"none":              {[2]func(int) int{steady(0), steady(0)}, 0},
+		"both alike":        {[2]func(int) int{steady(hour), steady(hour)}, 0},
+		"one a little late": {[2]func(int) int{steady(0), steady(-500)}, 0},
+		"one a little fast": {[2]func(int) int{steady(0), steady(500)}, 40},
+		"one far ahead":     {[2]func(int) int{steady(0), steady(5000)}, 40},
+		"one far behind":    {[2]func(int) int{steady(0), steady(-60_000)}, 39},
+		"one glitch":        {[2]func(int) int{glitch, steady(0)}, 1},
+		"both glitch":       {[2]func(int) int{glitch, glitch}, 1},
+	} {
+		cut, redated, samples := twoSensors(), 0, 0
+		skews := newSkews(cut.tolerance())
+		var done [][]ngsild.Window
+		for at := 0; at < 4000; at += 10 {
+			for sensor, every := range []int{10, 100} {
+				if at%every == 0 {
+					r := report{at: ms(at), changes: []change{reads(sensor, at+c.skews[sensor](at), 1)}}
+					r.changes[0].served = r.at
+					skews.align(&r, func(int, string) { redated++ })
+					done = append(done, cut.add(r)...)
+				}
+			}
+		}
+		var span time.Duration
+		for _, windows := range append(done, cut.flush()...) {
+			span += windows[0].End.Sub(windows[0].Start)
+			samples += len(windows[0].Samples) + len(windows[1].Samples)
+		}
+		if (span-4*time.Second).Abs() > cut.span() || samples != 440 || redated != c.redated {
+			t.Errorf("%s: windows over %s with %d samples, %d of them dated anew; want 4s, 440 and %d", name, span, samples, redated, c.redated)
+		}
+	}
+}
