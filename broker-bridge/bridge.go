@@ -31,6 +31,9 @@ import (
 const (
 	// queueBytes bounds the events that wait for each trigger's function.
 	queueBytes = 64 << 20
+	// reserveBytes is further room for entities with under shortLane events waiting,
+	// so that those whose calls keep failing do not crowd them out.
+	reserveBytes, shortLane = 16 << 20, 8
 	// maxCalls bounds the calls in flight.
 	maxCalls = 256
 	// lastCalls is how long a stopped bridge keeps trying to empty its queues.
@@ -65,8 +68,8 @@ type Bridge struct {
 // route is a trigger at work.
 type route struct {
 	Trigger
-	logger *slog.Logger
-	room   *semaphore.Weighted
+	logger        *slog.Logger
+	room, reserve *semaphore.Weighted
 
 	received, delivered, failed, missed atomic.Int64
 }
@@ -94,7 +97,10 @@ func New(config Config) (*Bridge, error) {
 		if b.routes[t.subscriptionID()] != nil {
 			return nil, fmt.Errorf("two triggers are named %s", t.Name)
 		}
-		b.routes[t.subscriptionID()] = &route{Trigger: t, logger: config.Logger.With("trigger", t.Name), room: semaphore.NewWeighted(queueBytes)}
+		b.routes[t.subscriptionID()] = &route{
+			Trigger: t, logger: config.Logger.With("trigger", t.Name),
+			room: semaphore.NewWeighted(queueBytes), reserve: semaphore.NewWeighted(reserveBytes),
+		}
 	}
 	calls, abandon := context.WithCancel(context.Background())
 	b.lanes, b.abandon = newLanes(func(e event) { b.deliver(calls, e) }), abandon
@@ -118,8 +124,8 @@ func (c Config) validate() error {
 
 func checkURL(name, text string) error {
 	u, err := url.Parse(text)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" {
-		return fmt.Errorf("%s must look like http://127.0.0.1:8080, with no query", name)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.User != nil {
+		return fmt.Errorf("%s must look like http://127.0.0.1:8080, with no query or login", name)
 	}
 	return nil
 }

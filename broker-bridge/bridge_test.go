@@ -36,11 +36,11 @@ type rig struct {
 	answer func(key string, attempt int) int
 }
 
-type call struct{ key, path, tenant, authorization, body string }
+type call struct{ key, path, tenant, entity, authorization, body string }
 
 func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	body, _ := io.ReadAll(req.Body)
-	c := call{req.Header.Get("Idempotency-Key"), req.URL.Path, req.Header.Get("NGSILD-Tenant"), req.Header.Get("Authorization"), string(body)}
+	c := call{req.Header.Get("Idempotency-Key"), req.URL.Path, req.Header.Get("NGSILD-Tenant"), req.Header.Get("X-Pipit-Entity"), req.Header.Get("Authorization"), string(body)}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.calls = append(r.calls, c)
@@ -137,7 +137,7 @@ func TestAWriteBecomesACall(t *testing.T) {
 	r := start(t, "secret", nil)
 	r.write(machine("urn:a/ü", 7))
 	expect(t, r.keys(1), "a%2F%C3%BC/e/7")
-	if c := r.calls[0]; c.path != "/function/judge" || c.tenant != "plant" || c.authorization != "Bearer secret" || !strings.Contains(c.body, `"seq":7`) {
+	if c := r.calls[0]; c.path != "/function/judge" || c.tenant != "plant" || c.entity != "urn:a/ü" || c.authorization != "Bearer secret" || !strings.Contains(c.body, `"seq":7`) {
 		t.Errorf("the call is %+v", c)
 	}
 	if w := r.post(`{}`); w.Code != http.StatusUnauthorized {
@@ -189,6 +189,31 @@ func TestOvertakingAndGaps(t *testing.T) {
 	if missed := r.bridge.Status()[0].Missed; missed != 2 {
 		t.Errorf("%d events are counted as missed, want 2", missed)
 	}
+	r.notify("n", strings.Replace(machine("urn:a", 5), `"e"`, `"new"`, 1), machine("urn:b", 9))
+	r.keys(6)
+	if missed := r.bridge.Status()[0].Missed; missed != 6 {
+		t.Errorf("%d events are counted as missed, want 4 more: those of the new epoch, and none of the new entity", missed)
+	}
+}
+
+func TestAStuckEntityLeavesRoomForOthers(t *testing.T) {
+	t.Parallel()
+	var cured atomic.Bool
+	defer cured.Store(true)
+	r := start(t, "", func(key string, _ int) int {
+		if strings.Contains(key, "urn:stuck") && !cured.Load() {
+			return http.StatusTooManyRequests
+		}
+		return http.StatusOK
+	})
+	large := func(id string) string { // 16 of them fill the queue
+		return `{"id":"` + id + `","type":"Machine"` + strings.Repeat(" ", 4<<20-1000) + `}`
+	}
+	for range 16 {
+		r.notify("", large("urn:stuck"))
+	}
+	r.notify("", large("urn:healthy"))
+	r.keys(1)
 }
 
 func TestKeysOfEntitiesWithoutWindows(t *testing.T) {
@@ -213,6 +238,7 @@ func TestMalformedNotifications(t *testing.T) {
 		with(`null`):                           `400 the notification has no "data"`,
 		with(`{}`):                             `400 the notification's "data" cannot be a JSON object`,
 		with(`[{"type":"Machine"}]`):           `400 data[0]: the entity has no "id"`,
+		with(`[{"id":"urn:\n","type":"M"}]`):   `400 data[0]: the entity's id "urn:\n" has a control`,
 		`{"subscriptionId":"urn:x","data":[]}`: `404 no trigger has the subscription "urn:x"`,
 		strings.Repeat(" ", 17<<20):            "413 the notification is over 16 MiB",
 	} {

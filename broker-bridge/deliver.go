@@ -25,7 +25,7 @@ const (
 // ends first, the event stays counted as queued.
 func (b *Bridge) deliver(ctx context.Context, e event) {
 	r := e.route
-	defer r.room.Release(e.size())
+	defer e.room.Release(e.size())
 	began := time.Now()
 	for attempt := 1; ctx.Err() == nil; attempt++ {
 		status, err := b.call(ctx, e)
@@ -64,6 +64,7 @@ func (b *Bridge) call(ctx context.Context, e event) (int, error) {
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set(faas.HeaderIdempotencyKey, e.key)
+	req.Header.Set(faas.HeaderEntity, e.entity)
 	if e.tenant != "" {
 		req.Header.Set(faas.HeaderTenant, e.tenant)
 	}

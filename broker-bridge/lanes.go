@@ -13,7 +13,7 @@ const (
 	// keeps order only for each writer's connection, and a function's results come
 	// from whichever provider ran it.
 	reorderWait = 500 * time.Millisecond
-	// maxStreams bounds the memory of sequence numbers. A forgotten stream's next event waits for none.
+	// maxStreams bounds the memory of sequence numbers. A forgotten stream's next gap goes uncounted.
 	maxStreams = 100_000
 )
 
@@ -44,8 +44,20 @@ type lane struct {
 
 func (e event) stream() streamID { return streamID{e.route, e.tenant, e.entity} }
 
+func (e event) lane() laneID { return laneID{e.route.Function, e.tenant, e.entity} }
+
 func newLanes(deliver func(event)) *lanes {
 	return &lanes{deliver: deliver, open: map[laneID]*lane{}, last: map[streamID]ngsild.Stamp{}}
+}
+
+// waiting counts the events that e would queue behind.
+func (ls *lanes) waiting(e event) int {
+	ls.mu.Lock()
+	defer ls.mu.Unlock()
+	if l := ls.open[e.lane()]; l != nil {
+		return len(l.events)
+	}
+	return 0
 }
 
 // add queues an event, ahead of any that overtook it. After close it returns false.
@@ -56,7 +68,7 @@ func (ls *lanes) add(e event) bool {
 		return false
 	}
 	e.route.received.Add(1)
-	id := laneID{e.route.Function, e.tenant, e.entity}
+	id := e.lane()
 	l := ls.open[id]
 	if l == nil {
 		l = &lane{added: make(chan struct{}, 1)}
@@ -107,16 +119,20 @@ func (ls *lanes) take(id laneID, l *lane) (e event, wait time.Duration, ok bool)
 		return e, 0, false
 	}
 	e = l.events[0]
-	last := ls.last[e.stream()]
-	sameEpoch := last.Epoch == e.stamp.Epoch
-	if sameEpoch && e.stamp.Seq > last.Seq+1 {
+	last, known := ls.last[e.stream()]
+	if last.Epoch != e.stamp.Epoch {
+		last.Seq = 0 // an epoch begins at 1
+	}
+	if e.stamp.Seq > last.Seq+1 {
 		if wait = reorderWait - time.Since(e.arrived); wait > 0 {
 			return e, wait, true
 		}
-		e.route.missed.Add(int64(e.stamp.Seq - last.Seq - 1))
-		e.route.logger.Error("the broker did not notify some events", "entity", e.entity, "first", last.Seq+1, "last", e.stamp.Seq-1)
+		if known { // or the earlier ones may have gone to an earlier bridge
+			e.route.missed.Add(int64(e.stamp.Seq - last.Seq - 1))
+			e.route.logger.Error("the broker did not notify some events", "entity", e.entity, "first", last.Seq+1, "last", e.stamp.Seq-1)
+		}
 	}
-	if e.stamp.Epoch != "" && (!sameEpoch || e.stamp.Seq > last.Seq) {
+	if e.stamp.Seq > last.Seq {
 		ls.remember(e)
 	}
 	l.events[0], l.events = event{}, l.events[1:]

@@ -13,7 +13,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
+	"unicode"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/runtime/faas"
@@ -41,6 +45,7 @@ type event struct {
 	key            string
 	body           []byte
 	arrived        time.Time
+	room           *semaphore.Weighted // where its size is counted
 }
 
 func (e event) size() int64 { return int64(len(e.body)) + eventOverhead }
@@ -82,16 +87,32 @@ func (b *Bridge) accept(req *http.Request) (int, error) {
 	}
 	ctx, cancel := context.WithTimeout(req.Context(), roomTimeout)
 	defer cancel()
-	for i, e := range events {
-		if r.room.Acquire(ctx, e.size()) != nil {
-			return http.StatusServiceUnavailable, fmt.Errorf("the queue of trigger %s is full, so %d events are lost; its function is down or too slow", r.Name, len(events)-i)
-		}
-		if !b.lanes.add(e) {
-			r.room.Release(e.size())
+	lost := 0
+	for _, e := range events {
+		if e.room = b.findRoom(ctx, e); e.room == nil {
+			lost++
+		} else if !b.lanes.add(e) {
+			e.room.Release(e.size())
 			return http.StatusServiceUnavailable, errors.New("the bridge is stopping")
 		}
 	}
+	if lost > 0 {
+		return http.StatusServiceUnavailable, fmt.Errorf("the queue of trigger %s is full, so %d events are lost; its function is down or too slow", r.Name, lost)
+	}
 	return http.StatusOK, nil
+}
+
+// findRoom returns where it has taken room for an event, or nil if ctx ended first.
+func (b *Bridge) findRoom(ctx context.Context, e event) *semaphore.Weighted {
+	switch r := e.route; {
+	case r.room.TryAcquire(e.size()):
+		return r.room
+	case b.lanes.waiting(e) < shortLane && r.reserve.TryAcquire(e.size()):
+		return r.reserve
+	case r.room.Acquire(ctx, e.size()) == nil:
+		return r.room
+	}
+	return nil
 }
 
 func readNotification(body io.Reader) (notification, error) {
@@ -121,7 +142,11 @@ func readNotification(body io.Reader) (notification, error) {
 func (r *route) split(n notification, tenant string) (events []event, malformed error) {
 	for i, raw := range n.Data {
 		var entity ngsild.Entity
-		if err := entity.UnmarshalJSON(raw); err != nil {
+		err := entity.UnmarshalJSON(raw)
+		if err == nil && strings.ContainsFunc(entity.ID, unicode.IsControl) { // it travels in a header
+			err = fmt.Errorf("the entity's id %.200q has a control character", entity.ID)
+		}
+		if err != nil {
 			if malformed == nil {
 				malformed = fmt.Errorf("data[%d]: %w", i, err)
 			}
