@@ -8,6 +8,7 @@ package proxy
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
@@ -117,8 +118,9 @@ func (p *Proxy) call(rc *fasthttp.RequestCtx, r *route, suffix string, deadline 
 			timeout = timeout * 2 / 3
 		}
 		a := p.attempt(provider, r.Name, suffix, req, &rc.Response, timeout)
-		if failures := r.record(index, a); a.Failed && backoff.Notable(failures) {
-			p.logger.Warn("provider failed", "provider", provider.Name, "function", r.Name, "failures", failures, "status", rc.Response.StatusCode(), "error", a.err)
+		if failures := r.record(index, &a); a.Failed && backoff.Notable(failures) {
+			cause := cmp.Or(a.err, fmt.Errorf("status %d", rc.Response.StatusCode()))
+			p.logger.Warn("provider failed", "provider", provider.Name, "function", r.Name, "failures", failures, "error", cause)
 		}
 		if a.Failed && (a.notRun || r.Idempotent) && len(tried) < attempts && time.Now().Before(deadline) {
 			continue

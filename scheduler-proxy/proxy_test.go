@@ -114,6 +114,8 @@ func TestFailover(t *testing.T) {
 		"platform's 504":         {first: upstream(t, answering(504)), once: 504, idempotent: 200},
 		"broken connection":      {first: upstream(t, hangUp), once: 502, idempotent: 200},
 		"handler's error":        {first: upstream(t, answering(503, faas.HeaderInstance)), kind: Nuclio, once: 503, idempotent: 200},
+		"handler's panic":        {first: upstream(t, answering(500, faas.HeaderInstance)), once: 500, idempotent: 500},
+		"not deployed there":     {first: upstream(t, answering(404)), once: 404, idempotent: 200},
 		"handler's own 4xx stay": {first: upstream(t, answering(422, faas.HeaderInstance)), once: 422, idempotent: 422},
 	} {
 		url := serve(t, Config{
@@ -124,6 +126,43 @@ func TestFailover(t *testing.T) {
 		if once.status != c.once || idempotent.status != c.idempotent {
 			t.Errorf("%s: got %d and, if idempotent, %d; want %d and %d", name, once.status, idempotent.status, c.once, c.idempotent)
 		}
+	}
+}
+
+func TestALoginGoesOnlyToItsProvider(t *testing.T) {
+	busy := strings.Replace(upstream(t, answering(429)), "//", "//edge:secret@", 1)
+	echo := upstream(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header["Authorization"]) })
+	url := serve(t, Config{Providers: []Provider{{Name: "a", Kind: HTTP, URL: busy}, {Name: "b", Kind: HTTP, URL: echo}}, Policy: inOrder})
+	if got := post(t, url+"/function/f", nil); got.body != "[]" {
+		t.Errorf("the second provider got %s", got.body)
+	}
+}
+
+func TestAProviderThatLacksTheFunctionAttractsNoCalls(t *testing.T) {
+	url := serve(t, Config{Providers: []Provider{
+		{Name: "lacks", Kind: OpenFaaS, URL: upstream(t, answering(404))},
+		{Name: "has", Kind: OpenFaaS, URL: upstream(t, answering(200, faas.HeaderInstance))},
+	}})
+	for i := range 50 { // the first 404 could be a foreign handler's own
+		if got := post(t, url+"/function/f", nil); got.status != 200 && i > 0 {
+			t.Fatalf("call %d got %+v", i+1, got)
+		}
+	}
+}
+
+func TestAForeignHandlersOwn4xxStays(t *testing.T) {
+	foreign := upstream(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/missing" {
+			http.NotFound(w, r)
+		}
+	})
+	url := serve(t, Config{
+		Providers: []Provider{{Name: "a", Kind: HTTP, URL: foreign}, {Name: "b", Kind: HTTP, URL: foreign}},
+		Functions: []Function{{Name: "f", Idempotent: true}}, Policy: inOrder,
+	})
+	post(t, url+"/function/f", nil)
+	if got := post(t, url+"/function/f/missing", nil); got.status != 404 || got.header.Get(HeaderAttempts) != "1" {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -30,7 +30,9 @@ type route struct {
 
 	mu       sync.Mutex
 	trackers []policy.Tracker
-	failures []int // in a row
+	failures []int  // in a row
+	served   []bool // the provider has shown that it has the function
+	ours     bool   // the function is on Pipit's runtime
 	// The providers that a choice is among: their states and their indices.
 	states  []policy.Provider
 	indices []int
@@ -46,6 +48,7 @@ func newRoutes(config Config) *routes {
 
 func (rs *routes) newRoute(f Function) *route {
 	r := &route{Function: f, policy: rs.config.Policy, began: rs.began, failures: make([]int, len(rs.config.Providers))}
+	r.served = make([]bool, len(rs.config.Providers))
 	for _, p := range rs.config.Providers {
 		r.trackers = append(r.trackers, policy.Tracker{KeepWarm: p.KeepWarm})
 	}
@@ -85,11 +88,17 @@ func (r *route) choose(tried []int) int {
 	return r.indices[r.policy(r.states)]
 }
 
-// record notes an attempt, and returns how many in a row have failed on that provider.
-func (r *route) record(index int, a attempt) int {
+// record judges and notes an attempt, and returns how many in a row have failed on that provider.
+func (r *route) record(index int, a *attempt) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now, tracker := time.Since(r.began), &r.trackers[index]
+	// A platform that lacks the function answers 404 or 401 at once, which must not
+	// attract calls. Only a foreign handler's own 4xx looks the same.
+	if r.ours = r.ours || a.reported; a.refused {
+		a.Failed, a.notRun = r.ours || !r.served[index], r.ours
+	}
+	r.served[index] = r.served[index] || !a.Failed
 	// A function that does not say whether it started cold is judged by keepWarm.
 	a.Untimed = a.Untimed || !a.reported && tracker.Observe(now-a.Elapsed).Cold
 	tracker.Record(now, a.Outcome)
