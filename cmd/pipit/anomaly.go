@@ -37,14 +37,20 @@ func anomalyTrainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, note := range r.Notes {
-			fmt.Fprintln(cmd.ErrOrStderr(), "note:", note)
+		show := func(notes ...string) {
+			for _, note := range notes {
+				fmt.Fprintln(cmd.ErrOrStderr(), "note:", note)
+			}
+		}
+		if show(r.Notes...); rows > r.Rows() {
+			show(fmt.Sprintf("--rows is %d, but the file has only %d", rows, r.Rows()))
 		}
 		rows = min(cmp.Or(rows, r.Rows()), r.Rows())
 		model, err := anomalyfit.Fit(r, rows)
 		if err != nil {
 			return fmt.Errorf("%s: %w", args[0], err)
 		}
+		show(model.Notes...)
 		if err := writeFile(out, model.ONNX()); err != nil {
 			return err
 		}

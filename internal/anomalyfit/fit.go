@@ -33,7 +33,9 @@ const (
 // Model is a fitted model.
 type Model struct {
 	anomaly.Metadata
-	mean []float64
+	// Notes says what in the recording weakens the model, for the caller to show.
+	Notes []string
+	mean  []float64
 	// whiten has a row for each sensor; a window's mean, less mean, times it has unit variance.
 	whiten [][]float64
 }
@@ -44,7 +46,8 @@ func Fit(r *recording.Recording, rows int) (*Model, error) {
 	if n > maxSensors {
 		return nil, fmt.Errorf("%d sensors are more than the %d that a model can take", n, maxSensors)
 	}
-	means, err := windowMeans(r, min(rows, r.Rows()))
+	rows = min(rows, r.Rows())
+	means, err := windowMeans(r, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -55,11 +58,18 @@ func Fit(r *recording.Recording, rows int) (*Model, error) {
 	m.mean, covariance = moments(complete)
 	for i, mean := range m.mean {
 		variance := covariance[i][i]
-		// The floor is for a sensor that never moved, and is above float32's rounding.
-		floor := max(1e-5*math.Abs(mean), 1e-9)
+		floor := max(resolution*math.Abs(mean), 1e-9)
+		if math.Sqrt(variance) <= 1e-12*math.Abs(mean) { // it never moved, so its noise is unknown
+			floor = max(floor, 1e-5*math.Abs(mean))
+		}
 		covariance[i][i] += variance*(max(wander(means, i, variance)-1, 0)+ridge) + floor*floor
 	}
 	m.whiten = whitener(covariance)
+	for _, sensor := range r.Sensors {
+		if note := doubt(sensor.Name, sensor.Values[:rows]); note != "" {
+			m.Notes = append(m.Notes, note)
+		}
+	}
 
 	scores := make([]float64, len(complete))
 	for i, mean := range complete {

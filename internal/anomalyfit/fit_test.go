@@ -3,6 +3,7 @@ package anomalyfit
 import (
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/pipit-fn/pipit/internal/machine"
@@ -103,6 +104,37 @@ func TestCasterFaultsAreFoundAndLittleElse(t *testing.T) {
 	}
 	if len(found) != 4 || falseAlarms*500 > healthy {
 		t.Errorf("saw %v, with %d false verdicts in %d healthy windows", found, falseAlarms, healthy)
+	}
+}
+
+func TestALargeOffsetHidesNoFault(t *testing.T) {
+	r := pump(400)
+	r.Sensors = r.Sensors[:1]
+	for row := range r.Sensors[0].Values {
+		r.Sensors[0].Values[row] += 1e6
+	}
+	m, err := Fit(r, 400)
+	if err != nil {
+		t.Fatal(err)
+	}
+	score := scorer(t, m)
+	if usual, step := score([][]float64{{1e6 + 30}}), score([][]float64{{1e6 + 33}}); usual > 1 || step < 1 || m.Notes != nil {
+		t.Errorf("%.2f and, after a step, %.2f times the threshold; notes %q", usual, step, m.Notes)
+	}
+}
+
+func TestDoubtsAreNoted(t *testing.T) {
+	r := pump(400)
+	r.Sensors[0].Values[7] = -9999
+	for row := range r.Sensors[1].Values {
+		r.Sensors[1].Values[row] += 1e9
+	}
+	m, err := Fit(r, 400)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(m.Notes) != 2 || !strings.Contains(m.Notes[0], `"flow" has -9999 in data row 7`) || !strings.Contains(m.Notes[1], `"pressure" varies by`) {
+		t.Errorf("notes: %q", m.Notes)
 	}
 }
 

@@ -33,14 +33,13 @@ func (s *stack) prepareReplay() (machine.Machine, error) {
 	if err != nil {
 		return machine.Machine{}, err
 	}
-	note := func(format string, args ...any) { fmt.Fprintf(s.Live, "note: "+format+"\n", args...) }
 	for _, text := range r.Notes {
-		note("%s", text)
+		s.notef("%s", text)
 	}
 	interval, ok := r.Interval()
 	if !ok {
 		interval = time.Second
-		note("the rows have no times that advance; taking them to be a second apart")
+		s.notef("the rows have no times that advance; taking them to be a second apart")
 	}
 	nanoseconds := float64(interval) / cmp.Or(s.Replay.Speed, 1)
 	if nanoseconds > float64(time.Hour) {
@@ -49,12 +48,12 @@ func (s *stack) prepareReplay() (machine.Machine, error) {
 	period := time.Duration(nanoseconds).Round(2 * time.Microsecond) // so that half of it is whole, too
 	if period < gateway.MinSampling {
 		period = gateway.MinSampling
-		note("playing a row every %s, the fastest that the gateway samples", period)
+		s.notef("playing a row every %s, the fastest that the gateway samples", period)
 	}
 
 	function := find(s.Config.Functions, anomaly.Name)
 	if path := function.Settings["model"]; path != "" {
-		note("scoring with the configured model %s", path)
+		s.notef("scoring with the configured model %s", path)
 	} else {
 		if path, err = s.fit(r); err != nil {
 			return machine.Machine{}, fmt.Errorf("%s: %w", s.Replay.Path, err)
@@ -62,9 +61,9 @@ func (s *stack) prepareReplay() (machine.Machine, error) {
 		settings := map[string]string{}
 		maps.Copy(settings, function.Settings)
 		settings["model"], function.Settings = path, settings
-		note("fitted a model of %d sensors on the first %d rows", len(r.Sensors), min(trainingRows, r.Rows()))
+		s.notef("fitted a model of %d sensors on the first %d rows", len(r.Sensors), min(trainingRows, r.Rows()))
 	}
-	note("playing %d rows, which takes %s", r.Rows(), (period * time.Duration(r.Rows())).Round(100*time.Millisecond))
+	s.notef("playing %d rows, which takes %s", r.Rows(), (period * time.Duration(r.Rows())).Round(100*time.Millisecond))
 	return machine.Replay(r, period), nil
 }
 
@@ -74,6 +73,9 @@ func (s *stack) fit(r *recording.Recording) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	for _, text := range model.Notes {
+		s.notef("%s", text)
+	}
 	dir, err := os.MkdirTemp("", "pipit-dev-")
 	if err != nil {
 		return "", err
@@ -82,3 +84,5 @@ func (s *stack) fit(r *recording.Recording) (string, error) {
 	path := filepath.Join(dir, "replay.onnx")
 	return path, os.WriteFile(path, model.ONNX(), 0o600)
 }
+
+func (s *stack) notef(format string, args ...any) { fmt.Fprintf(s.Live, "note: "+format+"\n", args...) }

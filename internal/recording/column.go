@@ -91,6 +91,21 @@ func (c *column) values(mark byte) ([]float64, error) {
 	return values, nil
 }
 
+// noteWords names the first cell that holds a word such as Bad in place of a reading.
+func noteWords(sensors []*column, n *notes) {
+	for _, c := range sensors {
+		if c.kinds[kindMissing] == 0 {
+			continue
+		}
+		for i, cell := range c.cells() {
+			if cell != "" && isMissing(cell) {
+				n.addf("%s is read as a blank, as is any such word", c.locate(i, cell))
+				return
+			}
+		}
+	}
+}
+
 // roughValues parses numbers before the file's decimal mark is known, which is
 // enough to judge their trend. It returns nil unless every cell is a number.
 func (c *column) roughValues() []float64 {

@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// longest converts to a Duration without overflow.
+const longest = 1 << 62
+
 // Interval returns the typical time from one row to the next. Long gaps do not
 // count, and rows that share a timestamp divide the time to the next one, so
 // ten rows a second stamped to the second give 100ms. It reports false if there
@@ -26,8 +29,20 @@ func (r *Recording) Interval() (time.Duration, bool) {
 			count++
 		}
 	}
-	const longest = 1 << 62 // converts to a Duration without overflow
 	return time.Duration(min(max(math.Round(middle+sum/count), 1), longest)), true
+}
+
+// noteGaps says so if the rows are far from even, since they are used as if they were.
+func (r *Recording) noteGaps(n *notes) {
+	usual, ok := r.Interval()
+	if !ok {
+		return
+	}
+	const long = 3 // times the usual step, so that a missed row or two is not worth a note
+	steps := slices.DeleteFunc(rowSteps(r.Times), func(step float64) bool { return step <= long*float64(usual) })
+	if len(steps) > 0 {
+		n.addf("the rows are taken as %s apart, but there are longer gaps (%d), of up to %s", usual, len(steps), time.Duration(min(slices.Max(steps), longest)))
+	}
 }
 
 // rowSteps returns each row's share, in nanoseconds, of the time until the

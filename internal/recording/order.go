@@ -17,7 +17,7 @@ func (r *Recording) putInOrder(source timeSource, n *notes) {
 		for _, s := range r.Sensors {
 			slices.Reverse(s.Values)
 		}
-		n.addf("the file runs newest first; put its rows oldest first")
+		n.addf("the file runs newest first; reversed its rows")
 	}
 	if source.form == formClock && source.date == nil {
 		carryDays(r.Times)

@@ -109,11 +109,13 @@ func Read(r io.Reader, opts Options) (*Recording, error) {
 		}
 		rec.Sensors[i] = Sensor{Name: c.name, Values: values}
 	}
+	noteWords(sensors, &n)
 	if source.column != nil {
 		if rec.Times, err = source.times(mark, &n); err != nil {
 			return nil, err
 		}
 		rec.putInOrder(source, &n)
+		rec.noteGaps(&n)
 	}
 	rec.Notes = n
 	return rec, nil

@@ -50,9 +50,10 @@ var columnCases = []struct {
 }{
 	{"one column", "a\n1.125\n2.250\n", []Sensor{sensor("a", 1.125, 2.25)}, ""},
 	{"one row", "a,b\n1,2", []Sensor{sensor("a", 1), sensor("b", 2)}, ""},
-	{"missing values", "a,b\n#N/A,1\n,NaN\nBad,n/a\n4,#DIV/0!\n", []Sensor{sensor("a", nan, nan, nan, 4), sensor("b", 1, nan, nan, nan)}, ""},
-	{"first row missing", "a,b\nNaN,NaN\n1,2\n", []Sensor{sensor("a", nan, 1), sensor("b", nan, 2)}, ""},
-	{"booleans", "on\nTRUE\nfalse\nN/A\n", []Sensor{sensor("on", 1, 0, nan)}, ""},
+	{"missing values", "a,b\n#N/A,1\n,NaN\nBad,n/a\n4,#DIV/0!\n", []Sensor{sensor("a", nan, nan, nan, 4), sensor("b", 1, nan, nan, nan)}, `line 2, column "a": "#N/A" is read as a blank`},
+	{"first row missing", "a,b\nNaN,NaN\n1,2\n", []Sensor{sensor("a", nan, 1), sensor("b", nan, 2)}, `"NaN" is read as a blank`},
+	{"booleans", "on\nTRUE\nfalse\nN/A\n", []Sensor{sensor("on", 1, 0, nan)}, `"N/A" is read as a blank`},
+	{"a long gap", "time (s),a\n0,5\n1,5\n2,5\n3602,6\n", []Sensor{sensor("a", 5, 5, 5, 6)}, "1s apart, but there are longer gaps (1), of up to 1h0m0s"},
 	{"labels", "a,Anomaly,CHANGEPOINT\n5,0,1\n", []Sensor{sensor("a", 5)}, `"Anomaly", which is a label`},
 	{"text", "state,a\nidle,1\n\"run,\nfast\",2\n", []Sensor{sensor("a", 1, 2)}, `"state", which holds text such as "idle"`},
 	{"quality", "a,q\n1,Good\n2,Bad\n", []Sensor{sensor("a", 1, 2)}, `"q", which holds text`},
@@ -220,5 +221,6 @@ Zeit;Druck;Drehzahl;Zustand
 	// took line 2 as the header and left out the lines above it
 	// left out line 3, which holds units or remarks
 	// left out column "Zustand", which holds text such as "Lauf"
-	// the file runs newest first; put its rows oldest first
+	// line 5, column "Druck": "#NV" is read as a blank, as is any such word
+	// the file runs newest first; reversed its rows
 }
