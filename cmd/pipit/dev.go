@@ -38,7 +38,9 @@ with a summary, and with status 1 if any sample was lost.`,
 		switch speed := options.Replay.Speed; {
 		case !(speed > 0) || math.IsInf(speed, 0):
 			return fmt.Errorf("--speed is %v; want a positive number", speed)
-		case options.Replay.Path == "" && (flags.Changed("replay") || flags.Changed("speed") || flags.Changed("ignore")):
+		case options.Replay.Path == "" && flags.Changed("replay"):
+			return errors.New("--replay is empty; name a CSV file")
+		case options.Replay.Path == "" && (flags.Changed("speed") || flags.Changed("ignore")):
 			return errors.New("--speed and --ignore are for a replay; name its file with --replay")
 		case flags.Changed("for") && options.For <= 0:
 			return fmt.Errorf("--for is %s; want a positive duration", options.For)
@@ -64,7 +66,7 @@ with a summary, and with status 1 if any sample was lost.`,
 		} else {
 			fmt.Fprintf(cmd.OutOrStdout(), "\n%s\n", summary)
 		}
-		if summary.Lost > 0 {
+		if summary.Lost != 0 {
 			err = errors.Join(err, fmt.Errorf("%d samples did not reach the function", summary.Lost))
 		}
 		return err

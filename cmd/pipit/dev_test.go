@@ -181,10 +181,28 @@ func TestALostWindowIsReported(t *testing.T) {
 	}
 }
 
+func TestAReplayThatNoTriggerTakesEndsAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	csv := file(t, "long.csv", "flow\n"+strings.Repeat("1\n2\n", 600)) // more rows than may be on their way
+	config := file(t, "pipit.yaml", "triggers: [{name: t, type: Machin, function: anomaly}]\nfunctions: [{name: alram}]")
+	c := startDev(t, "--replay", csv, "--speed", "1e9", "--config", config).wait(1)
+	if s := c.summary(); s.Samples != 1200 || s.Lost != 1200 {
+		t.Errorf("got %+v", s)
+	}
+	c.stderr.Await(t, "no trigger calls anomaly")
+	c.stderr.Await(t, "function=alram")
+}
+
+func TestAMachineThatIsOffIsAFailure(t *testing.T) {
+	t.Parallel()
+	c := startDev(t, "--for", "100ms", "--config", file(t, "pipit.yaml", casterYAML("127.0.0.1:0"))).wait(1)
+	c.stderr.Await(t, "urn:ngsi-ld:Caster:real-1 gave no sample")
+}
+
 func TestConfiguredMachine(t *testing.T) {
 	t.Parallel()
 	endpoint := startDev(t).address("machine")
-	c := startDev(t, "--config", file(t, "pipit.yaml", casterYAML(endpoint)))
+	c := startDev(t, "--config", file(t, "pipit.yaml", casterYAML(endpoint)+twoTriggers))
 	c.stderr.Await(t, "real-1  window 3 ")
 	if got := request(t, "POST", "http://"+c.address("Pipit is at")+"/notify", "", `{"data":`); !strings.Contains(got, "400 {\"error\":\"the notification is not JSON") {
 		t.Errorf("a malformed notification got %s", got)
@@ -195,6 +213,9 @@ func TestConfiguredMachine(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 }
+
+// twoTriggers deliver each window twice, and it must count once.
+const twoTriggers = "triggers: [{name: a, type: Caster, function: anomaly}, {name: b, type: Caster, function: anomaly}]"
 
 func casterYAML(endpoint string) string {
 	return `

@@ -67,6 +67,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		machine + "    window: ten":                             `:6: window is "ten"; want a whole number`,
 		machine:                                                 ":2: machines[0]: a machine needs at least one sensor",
 		"triggers:\n  -\n":                                      "triggers[0]: a trigger needs",
+		"providers: [{keepWarm: 0s}]":                           `:1: keepWarm is "0s"; want more than zero`,
 		"triggers: {name: a}":                                   ":1: triggers must be a list",
 		"broker: http://orion":                                  ":1: broker must be a set of keys",
 		"broker: {url: [a]}":                                    ":1: url must be a single value",

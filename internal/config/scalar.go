@@ -50,6 +50,9 @@ func setScalar(node ast.Node, target reflect.Value) error {
 	default:
 		target.SetString(text)
 	}
+	if want == "" && target.CanInt() && target.IsZero() { // which would stand for the default
+		want = "more than zero, or leave it out for the default"
+	}
 	if want != "" {
 		return fmt.Errorf("is %q; want %s", written, want)
 	}

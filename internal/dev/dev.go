@@ -14,6 +14,7 @@ import (
 
 	bridge "github.com/pipit-fn/pipit/broker-bridge"
 	"github.com/pipit-fn/pipit/gateway"
+	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/machine"
@@ -59,11 +60,14 @@ func Run(ctx context.Context, options Options) (*Summary, error) {
 	defer fail()
 	s := &stack{Options: options, parts: &parts{failed: fail}}
 	if err := s.start(ctx); err != nil {
+		if ctx.Err() != nil { // interrupted, or a part has failed, which stop reports
+			err = nil
+		}
 		return nil, errors.Join(err, s.parts.stop())
 	}
 	s.play(ctx)
 	s.settle()
-	err := s.parts.stop()
+	err := errors.Join(s.parts.stop(), s.silent())
 	return new(s.summary(true)), err
 }
 
@@ -81,6 +85,7 @@ func (s *stack) play(ctx context.Context) {
 	if s.server.AwaitSubscriber(ctx) != nil {
 		return
 	}
+	defer s.parts.run(s.writeOffLosses)()
 	fault := ""
 	_ = s.simulated.Play(ctx, func(at time.Time, scan machine.Scan) error { // it fails only when ctx ends
 		if scan.Fault != fault {
@@ -94,6 +99,46 @@ func (s *stack) play(ctx context.Context) {
 	})
 }
 
+// writeOffLosses frees a machine that waits for rows which are in no queue, and so will never arrive.
+func (s *stack) writeOffLosses(ctx context.Context) error {
+	for last, still := s.progress(), 0; backoff.Sleep(ctx, patience/20); {
+		still++
+		if now := s.progress(); now != last || !s.written() || !s.delivered() {
+			last, still = now, 0
+		}
+		if still < 6 {
+			continue
+		}
+		if rows := s.observer.ledger.writeOff(); rows > 0 {
+			s.Logger.Error("rows have not reached the anomaly function and are counted as lost", "rows", rows)
+		}
+	}
+	return nil
+}
+
+func (s *stack) progress() int64 { return s.observer.progress() + s.totals().Written }
+
+// written reports whether the gateway's queues are empty, and delivered whether the bridge's are.
+func (s *stack) written() bool {
+	t := s.totals()
+	return t.Written+t.Rejected == t.Windows
+}
+
+func (s *stack) delivered() bool {
+	return !slices.ContainsFunc(s.bridge.Status(), func(trigger bridge.Status) bool { return trigger.Queued() > 0 })
+}
+
+// silent names the configured machines that gave no sample.
+func (s *stack) silent() error {
+	var errs []error
+	for _, m := range s.gateway.Status() {
+		if s.simulated == nil && m.Samples == 0 {
+			errs = append(errs, fmt.Errorf("the machine %s gave no sample", m.Entity))
+		}
+	}
+	return errors.Join(errs...)
+}
+
 // settle stops the gateway once it has all that the machine produced, and waits
 // for the functions to deal with that.
 func (s *stack) settle() {
@@ -102,20 +147,17 @@ func (s *stack) settle() {
 		defer cancel()
 		_ = s.server.AwaitDelivery(ctx) // what was not delivered is counted as lost
 	}
-	s.await(func() bool { t := s.totals(); return t.Written+t.Rejected == t.Windows })
+	s.await(s.written)
 	s.stopGateway()
 	// A broker notifies after it has answered, so empty queues alone prove nothing.
-	s.await(func() bool {
-		busy := func(trigger bridge.Status) bool { return trigger.Queued() > 0 }
-		return s.observer.caughtUp(s.gateway.Status()) && !slices.ContainsFunc(s.bridge.Status(), busy)
-	})
+	s.await(func() bool { return s.observer.caughtUp(s.gateway.Status()) && s.delivered() })
 }
 
 // await polls until done, or until the pipeline has stood still for too long.
 func (s *stack) await(done func() bool) {
 	var last int64
 	for moved := time.Now(); !done() && time.Since(moved) < patience/2; time.Sleep(5 * time.Millisecond) {
-		if now := s.observer.progress() + s.totals().Written; now != last {
+		if now := s.progress(); now != last {
 			last, moved = now, time.Now()
 		}
 	}

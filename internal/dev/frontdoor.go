@@ -24,7 +24,7 @@ const routes = `Pipit's development stack
 func (s *stack) frontDoor(embedded http.Handler) http.Handler {
 	token := s.Config.Token
 	mux := listen.Routes(token, func() Summary { return s.summary(false) })
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, routes) })
+	mux.Handle("GET /{$}", listen.Guard(token, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, routes) })))
 	mux.Handle("/notify", s.bridge.Handler())
 
 	proxy, _ := url.Parse(s.Config.Proxy.URL) // startProxy made it

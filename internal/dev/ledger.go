@@ -85,6 +85,21 @@ func carries(w ngsild.Window, at time.Time, value float64) bool {
 	return s.Quality.Good() && s.Value == value
 }
 
+// writeOff gives up the older half of the rows if they are holding the machine up,
+// and returns how many that was.
+func (l *ledger) writeOff() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.unsettled) < maxUnsettled {
+		return 0
+	}
+	l.unsettled = l.unsettled[maxUnsettled/2:]
+	for range maxUnsettled / 2 {
+		<-l.room
+	}
+	return maxUnsettled / 2
+}
+
 // count returns the samples produced, and how many of them are lost. Until the run
 // is over, those that may still be on their way are not.
 func (l *ledger) count(over bool) (produced, lost int64) {

@@ -40,7 +40,7 @@ type observer struct {
 
 type watched struct {
 	gateway.Machine
-	// The last event that each function answered, to tell a duplicate from a retry.
+	// The last event that each function answered, so that each counts once.
 	last map[string]ngsild.Stamp
 }
 
@@ -106,11 +106,12 @@ func (o *observer) served(x exchange) {
 		return
 	}
 	last := m.last[x.function]
-	if stamp.Epoch != last.Epoch || stamp.Seq > last.Seq {
-		m.last[x.function] = stamp
-	} else if x.response.Header.Peek(faas.HeaderReplayed) != nil {
+	repeated := stamp.Epoch == last.Epoch && stamp.Seq <= last.Seq
+	foreign := x.function == anomaly.Name && last.Epoch != "" && stamp.Epoch != last.Epoch // our gateway has one
+	if repeated || foreign {
 		return
 	}
+	m.last[x.function] = stamp
 
 	if x.function == anomaly.Name {
 		o.judged++

@@ -35,6 +35,11 @@ func (s *stack) start(ctx context.Context) error {
 		return err
 	}
 	s.parts.finally(func() { _ = front.Close() }) // in case it is never served
+	for _, f := range s.Config.Functions {
+		if prebuilt[f.Name] == nil {
+			s.Logger.Warn("a configured function has no effect, as pipit dev runs only "+prebuiltNames, "function", f.Name)
+		}
+	}
 	s.Config.Functions = withPrebuilt(s.Config.Functions)
 	if err := s.startMachine(); err != nil {
 		return err
@@ -176,6 +181,11 @@ func (s *stack) triggers() ([]bridge.Trigger, error) {
 	for _, t := range defaults {
 		if !slices.ContainsFunc(s.Config.Triggers, func(own bridge.Trigger) bool { return own.Function == t.Function }) {
 			triggers = append(triggers, t)
+		}
+	}
+	for _, m := range s.Config.Machines {
+		if !slices.ContainsFunc(triggers, func(t bridge.Trigger) bool { return t.Type == m.Type && t.Function == anomaly.Name }) {
+			s.Logger.Warn("no trigger calls anomaly for this machine's type, so its samples will be lost", "machine", m.Entity, "type", m.Type)
 		}
 	}
 	return triggers, nil

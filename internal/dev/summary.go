@@ -45,8 +45,8 @@ type Incident struct {
 }
 
 func (s Summary) String() string {
-	return fmt.Sprintf("samples %d, windows %d, scored %d, lost %d, alarms %d, latency p50 %g ms, p99 %g ms",
-		s.Samples, s.Windows, s.Scored, s.Lost, s.Alarms, s.LatencyMs.P50, s.LatencyMs.P99)
+	return fmt.Sprintf("samples %d, windows %d, scored %d, unknown %d, lost %d, alarms %d, latency p50 %g ms, p99 %g ms",
+		s.Samples, s.Windows, s.Scored, s.Unknown, s.Lost, s.Alarms, s.LatencyMs.P50, s.LatencyMs.P99)
 }
 
 // summary describes the run so far. Until it is over, samples on their way are not counted as lost.
