@@ -41,11 +41,14 @@ type cutter struct {
 	// sensors are in the order of the configuration.
 	sensors []track
 
-	start   time.Time     // of the open window; zero before the first report
-	newest  time.Time     // the latest source time seen
-	offset  time.Duration // source time less server time, at least
-	now     time.Time     // server time of the last report
-	stalled time.Time     // server time of the last stall
+	start  time.Time     // of the open window; zero before the first report
+	newest time.Time     // the latest source time seen
+	offset time.Duration // source time less server time, at least
+	now    time.Time     // server time of the last report
+
+	stalled bool // the last report was
+	// The source times between which the server last missed its keep-alives.
+	silentFrom, silentTo time.Time
 }
 
 // track is one sensor's part of the open window.
@@ -85,7 +88,11 @@ func (c *cutter) add(r report) [][]ngsild.Window {
 	if r.reset || r.at.Before(c.now.Add(-c.tolerance())) || !newest.IsZero() && newest.Before(c.start.Add(-c.tolerance())) {
 		done = c.drain() // a clock was set
 	}
-	if newest.After(c.newest) {
+	// The report that ends a stall may have been made before it, and then the next shows it.
+	if (r.stalled || c.stalled) && !c.start.IsZero() && r.at.Sub(c.now) > stallAfter {
+		c.silentFrom, c.silentTo = c.now.Add(c.offset), r.at.Add(c.offset)
+	}
+	if c.stalled = r.stalled; newest.After(c.newest) {
 		c.newest, c.offset = newest, newest.Sub(r.at)
 	}
 	c.now = r.at
@@ -99,14 +106,7 @@ func (c *cutter) add(r report) [][]ngsild.Window {
 		}
 		c.anchor(oldest)
 	}
-	if r.stalled {
-		c.stalled = r.at
-	}
-	now, quiet := c.now.Add(c.offset), maxQuiet
-	if r.at.Sub(c.stalled).Abs() < c.tolerance() { // the first reports may be from before the stall
-		quiet = 1
-	}
-	for c.skipGap(now, quiet); c.complete(); c.skipGap(now, quiet) {
+	for c.skipGap(c.now.Add(c.offset)); c.complete(); c.skipGap(c.now.Add(c.offset)) {
 		done = append(done, c.cut(c.slots))
 	}
 	return done
@@ -115,14 +115,21 @@ func (c *cutter) add(r report) [][]ngsild.Window {
 // anchor opens a window with t in the middle of its first slot, where jitter does not move samples out.
 func (c *cutter) anchor(t time.Time) { c.start = t.Add(-c.step / 2).Truncate(time.Microsecond) }
 
-// skipGap moves the open window up to the next sample, or else to until, if that is more than quiet windows away.
-func (c *cutter) skipGap(until time.Time, quiet int) {
+// skipGap moves the open window up to the next sample, or else to until, if that is implausibly
+// far. It also moves it past whole windows in which the server was silent.
+func (c *cutter) skipGap(until time.Time) {
 	for _, t := range c.sensors {
 		if len(t.pending) > 0 && t.pending[0].Time.Before(until) {
 			until = t.pending[0].Time
 		}
 	}
-	if until.Sub(c.start)/time.Duration(quiet) > c.span() {
+	if until.Sub(c.start)/maxQuiet > c.span() {
+		c.anchor(until)
+	}
+	if c.silentTo.Before(until) {
+		until = c.silentTo
+	}
+	if !c.start.Before(c.silentFrom) && until.Sub(c.start) > c.span() {
 		c.anchor(until)
 	}
 }
@@ -139,7 +146,8 @@ func (c *cutter) extent(r report) (oldest, newest time.Time) {
 			firsts, begun[ch.sensor] = append(firsts, ch.Time), true
 		}
 	}
-	recent := slices.MinFunc(append(times, r.at), time.Time.Compare).Add(-c.tolerance())
+	now := slices.MaxFunc(append(firsts, r.at), time.Time.Compare) // the sensors' clock may be ahead
+	recent := slices.MinFunc(append(times, now), time.Time.Compare).Add(-c.tolerance())
 	if times = append(times, slices.DeleteFunc(firsts, recent.After)...); len(times) == 0 {
 		return oldest, newest
 	}
@@ -184,13 +192,13 @@ func (c *cutter) drain() (done [][]ngsild.Window) {
 	if c.newest.After(until) {
 		until = c.newest
 	}
-	for c.skipGap(until, maxQuiet); !until.Before(c.start); c.skipGap(until, maxQuiet) {
+	for c.skipGap(until); !until.Before(c.start); c.skipGap(until) {
 		done = append(done, c.cut(min(c.slots, int(until.Sub(c.start)/c.step)+1)))
 	}
 	if slices.ContainsFunc(c.sensors, func(t track) bool { return len(t.pending) > 0 }) {
 		done = append(done, c.cut(1)) // late samples only
 	}
-	c.start, c.newest, c.offset = time.Time{}, time.Time{}, 0
+	c.start, c.newest, c.silentTo, c.offset = time.Time{}, time.Time{}, time.Time{}, 0
 	return done
 }
 

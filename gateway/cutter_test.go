@@ -78,6 +78,9 @@ func TestCutter(t *testing.T) {
 		"a source clock ahead of the server's": {
 			{0, both(hour, 1), ""}, {40, nil, "#1 3599995..3600035 1111 1111"},
 		},
+		"the same, with an old setpoint": {
+			{0, []change{reads(0, hour, 1), reads(1, hour-9000, 1)}, ""}, {40, nil, "#1 3599995..3600035 1111 1111"},
+		},
 		"a source clock behind the server's": {
 			{hour, both(0, 1), ""}, {hour + 10, both(10, 2), "#1 3599995..3600005 1 1"}, {hour + 50, nil, "#2 5..45 2222 2222"},
 		},
@@ -120,6 +123,19 @@ func TestAStallIsAGap(t *testing.T) {
 	want := []string{"#1 -5..35 1111 1111", "#2 1995..2035 2222 1111", "#3 2995..3035 3333 1111"}
 	if diff := cmp.Diff(want, describe(done)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAShortStallDropsNoLongWindow(t *testing.T) {
+	c := newCutter(Machine{Window: 60, Sensors: []Sensor{{Sampling: time.Second}}}, "e")
+	done := c.add(report{at: ms(0), changes: []change{reads(0, 0, 1)}})
+	for at := 1000; at <= 181_000; at += 1000 {
+		if at != 69_000 {
+			done = append(done, c.add(report{at: ms(at), stalled: at == 70_000})...)
+		}
+	}
+	if len(done) != 3 || !done[2][0].End.Equal(ms(179_500)) {
+		t.Errorf("got %q", describe(done))
 	}
 }
 

@@ -70,7 +70,9 @@ func (g *Gateway) Run(ctx context.Context) error {
 
 // Status is one machine's counts since the start.
 type Status struct {
-	Entity    string `json:"entity"`
+	Entity string `json:"entity"`
+	// Epoch is that of its windows.
+	Epoch     string `json:"epoch"`
 	Connected bool   `json:"connected"`
 	// Samples counts the changes that the server reported.
 	Samples int64 `json:"samples"`
@@ -85,7 +87,7 @@ func (g *Gateway) Status() []Status {
 	statuses := make([]Status, len(g.feeds))
 	for i, f := range g.feeds {
 		statuses[i] = Status{
-			Entity: f.machine.Entity, Connected: f.connected.Load(), Samples: f.samples.Load(),
+			Entity: f.machine.Entity, Epoch: f.cutter.stamp.Epoch, Connected: f.connected.Load(), Samples: f.samples.Load(),
 			Windows: f.windows.Load(), Written: f.written.Load(), Rejected: f.rejected.Load(),
 		}
 	}

@@ -53,3 +53,45 @@ func TestWrongClocksMakeUpNoWindows(t *testing.T) {
 		}
 	}
 }
+
+func TestRightTimesStay(t *testing.T) {
+	const minute, hour = 60_000, 3_600_000
+	type sample struct{ sensor, source, want int }
+	type step struct {
+		at      int
+		samples []sample
+	}
+	for name, steps := range map[string][]step{
+		"a shared clock ahead, and an old setpoint": {
+			{0, []sample{{0, hour, hour}, {1, 40 * minute, 40 * minute}}}, {10, []sample{{0, hour + 10, hour + 10}}},
+		},
+		"the clock is corrected while most are quiet": {
+			{0, []sample{{0, hour, hour}, {1, hour, hour}, {2, hour, hour}}},
+			{10, []sample{{0, hour + 10, hour + 10}, {1, hour + 10, hour + 10}, {2, hour + 10, hour + 10}}},
+			{20, []sample{{0, 20, 20}}},
+		},
+		"a quiet sensor stops speaking for the clock": {
+			{0, []sample{{0, 0, 0}, {1, 0, 0}}}, {10, []sample{{0, hour, 10}}}, {2 * minute, []sample{{0, hour, hour}}},
+		},
+		"a device's backlog": {
+			{0, []sample{{0, 0, 0}, {1, 0, 0}}}, {6000, []sample{{1, 1000, 1000}, {1, 3000, 3000}, {1, 5900, 5900}}},
+		},
+		"a backlog on a slow clock keeps its order": {
+			{0, []sample{{0, 0, 0}, {1, -hour, -hour}}}, {6000, []sample{{1, 1000 - hour, 1000}, {1, 6000 - hour, 6000}}},
+		},
+	} {
+		skews := newSkews(2 * time.Second)
+		for _, step := range steps {
+			r := report{at: ms(step.at)}
+			for _, s := range step.samples {
+				r.changes = append(r.changes, change{s.sensor, ngsild.Sample{Time: ms(s.source)}, r.at})
+			}
+			skews.align(&r, func(int, string) {})
+			for i, s := range step.samples {
+				if got := r.changes[i].Time; !got.Equal(ms(s.want)) {
+					t.Errorf("%s: at %d, %+v is dated %s", name, step.at, s, got.Sub(origin))
+				}
+			}
+		}
+	}
+}
