@@ -26,8 +26,8 @@ type attempt struct {
 	notRun bool
 	// reported is set if the response is from Pipit's runtime, and so says whether it was cold.
 	reported bool
-	// refused is set for a 4xx that is not from Pipit's runtime: the platform's, or a foreign handler's.
-	refused bool
+	// refusal is the status of a 4xx that is not from Pipit's runtime: the platform's, or a foreign handler's.
+	refusal int
 }
 
 // dialError marks a failure from before anything was sent.
@@ -101,10 +101,10 @@ func (p *Proxy) attempt(provider Provider, function, suffix string, req *fasthtt
 	a.reported = resp.Header.Peek(faas.HeaderInstance) != nil
 	noWorker := provider.Kind == Nuclio && status == fasthttp.StatusServiceUnavailable && len(resp.Body()) == 0
 	a.notRun = !a.reported && (status == fasthttp.StatusTooManyRequests || noWorker)
-	timedOut := !a.reported && status == fasthttp.StatusRequestTimeout
-	panicked := a.reported && status == fasthttp.StatusInternalServerError // as it would anywhere
-	a.Failed = a.notRun || timedOut || status >= 500 && !panicked
-	a.refused = !a.reported && !a.Failed && status/100 == 4
+	a.Failed = a.notRun || status >= 500 || !a.reported && status == fasthttp.StatusRequestTimeout
+	if !a.reported && !a.Failed && status/100 == 4 {
+		a.refusal = status
+	}
 	a.Untimed = status >= 400 || string(resp.Header.Peek(faas.HeaderCold)) == "true" || resp.Header.Peek(faas.HeaderReplayed) != nil
 	return a
 }

@@ -114,7 +114,7 @@ func TestFailover(t *testing.T) {
 		"platform's 504":         {first: upstream(t, answering(504)), once: 504, idempotent: 200},
 		"broken connection":      {first: upstream(t, hangUp), once: 502, idempotent: 200},
 		"handler's error":        {first: upstream(t, answering(503, faas.HeaderInstance)), kind: Nuclio, once: 503, idempotent: 200},
-		"handler's panic":        {first: upstream(t, answering(500, faas.HeaderInstance)), once: 500, idempotent: 500},
+		"handler's panic":        {first: upstream(t, answering(500, faas.HeaderInstance)), once: 500, idempotent: 200},
 		"not deployed there":     {first: upstream(t, answering(404)), once: 404, idempotent: 200},
 		"handler's own 4xx stay": {first: upstream(t, answering(422, faas.HeaderInstance)), once: 422, idempotent: 422},
 	} {
@@ -147,6 +147,22 @@ func TestAProviderThatLacksTheFunctionAttractsNoCalls(t *testing.T) {
 		if got := post(t, url+"/function/f", nil); got.status != 200 && i > 0 {
 			t.Fatalf("call %d got %+v", i+1, got)
 		}
+	}
+}
+
+func TestAConflictIsNeverTakenForNotRun(t *testing.T) {
+	var calls atomic.Int64
+	redeployed := upstream(t, func(w http.ResponseWriter, r *http.Request) {
+		if calls.Add(1) == 1 {
+			answering(200, faas.HeaderInstance)(w, r)
+			return
+		}
+		w.WriteHeader(http.StatusConflict)
+	})
+	url := serve(t, Config{Providers: []Provider{{Name: "a", Kind: HTTP, URL: redeployed}, {Name: "b", Kind: HTTP, URL: redeployed}}, Policy: inOrder})
+	post(t, url+"/function/f", nil)
+	if got := post(t, url+"/function/f", nil); got.status != 409 || calls.Load() != 2 {
+		t.Errorf("got %d, and the handler ran %d times for two calls", got.status, calls.Load())
 	}
 }
 

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,9 @@ import (
 // maxUnlisted bounds the routes of functions that the configuration does not
 // list, since callers can make up names.
 const maxUnlisted = 1024
+
+// notDeployed are a platform's answers for a function that it lacks or guards.
+var notDeployed = []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}
 
 // routes holds what is known about each function.
 type routes struct {
@@ -31,8 +35,8 @@ type route struct {
 	mu       sync.Mutex
 	trackers []policy.Tracker
 	failures []int  // in a row
-	served   []bool // the provider has shown that it has the function
-	ours     bool   // the function is on Pipit's runtime
+	ours     bool   // the function has answered from Pipit's runtime somewhere
+	foreign  []bool // the provider last served it without
 	// The providers that a choice is among: their states and their indices.
 	states  []policy.Provider
 	indices []int
@@ -48,7 +52,7 @@ func newRoutes(config Config) *routes {
 
 func (rs *routes) newRoute(f Function) *route {
 	r := &route{Function: f, policy: rs.config.Policy, began: rs.began, failures: make([]int, len(rs.config.Providers))}
-	r.served = make([]bool, len(rs.config.Providers))
+	r.foreign = make([]bool, len(rs.config.Providers))
 	for _, p := range rs.config.Providers {
 		r.trackers = append(r.trackers, policy.Tracker{KeepWarm: p.KeepWarm})
 	}
@@ -95,10 +99,11 @@ func (r *route) record(index int, a *attempt) int {
 	now, tracker := time.Since(r.began), &r.trackers[index]
 	// A platform that lacks the function answers 404 or 401 at once, which must not
 	// attract calls. Only a foreign handler's own 4xx looks the same.
-	if r.ours = r.ours || a.reported; a.refused {
-		a.Failed, a.notRun = r.ours || !r.served[index], r.ours
+	if r.ours = r.ours || a.reported; a.refusal != 0 && !r.foreign[index] {
+		a.Failed, a.notRun = true, r.ours && slices.Contains(notDeployed, a.refusal)
+	} else if !a.Failed {
+		r.foreign[index] = !a.reported
 	}
-	r.served[index] = r.served[index] || !a.Failed
 	// A function that does not say whether it started cold is judged by keepWarm.
 	a.Untimed = a.Untimed || !a.reported && tracker.Observe(now-a.Elapsed).Cold
 	tracker.Record(now, a.Outcome)
