@@ -189,10 +189,10 @@ func TestOvertakingAndGaps(t *testing.T) {
 	if missed := r.bridge.Status()[0].Missed; missed != 2 {
 		t.Errorf("%d events are counted as missed, want 2", missed)
 	}
-	r.notify("n", strings.Replace(machine("urn:a", 5), `"e"`, `"new"`, 1), machine("urn:b", 9))
-	r.keys(6)
+	r.notify("n", strings.Replace(machine("urn:a", 5), `"e"`, `"new"`, 1), machine("urn:b", 9), machine("urn:a", 7))
+	r.keys(7)
 	if missed := r.bridge.Status()[0].Missed; missed != 6 {
-		t.Errorf("%d events are counted as missed, want 4 more: those of the new epoch, and none of the new entity", missed)
+		t.Errorf("%d events are counted as missed, want 4 more: those of the new epoch, and none for the new entity or the straggler", missed)
 	}
 }
 
@@ -212,6 +212,8 @@ func TestAStuckEntityLeavesRoomForOthers(t *testing.T) {
 	for range 16 {
 		r.notify("", large("urn:stuck"))
 	}
+	r.notify("", large("urn:stuck")) // with a 200, since refusals pause the subscription
+	r.log.Await(t, "the queue is full")
 	r.notify("", large("urn:healthy"))
 	r.keys(1)
 }

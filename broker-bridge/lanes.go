@@ -24,7 +24,7 @@ type lanes struct {
 
 	mu      sync.Mutex
 	open    map[laneID]*lane // only those with events
-	last    map[streamID]ngsild.Stamp
+	last    map[streamID]position
 	closed  bool
 	running sync.WaitGroup
 }
@@ -37,9 +37,17 @@ type streamID struct {
 	tenant, entity string
 }
 
+// position is how far a stream has come.
+type position struct {
+	ngsild.Stamp
+	// former is the epoch before, whose stragglers say nothing about gaps.
+	former string
+}
+
 type lane struct {
 	events []event
 	added  chan struct{}
+	moved  time.Time
 }
 
 func (e event) stream() streamID { return streamID{e.route, e.tenant, e.entity} }
@@ -47,17 +55,17 @@ func (e event) stream() streamID { return streamID{e.route, e.tenant, e.entity} 
 func (e event) lane() laneID { return laneID{e.route.Function, e.tenant, e.entity} }
 
 func newLanes(deliver func(event)) *lanes {
-	return &lanes{deliver: deliver, open: map[laneID]*lane{}, last: map[streamID]ngsild.Stamp{}}
+	return &lanes{deliver: deliver, open: map[laneID]*lane{}, last: map[streamID]position{}}
 }
 
-// waiting counts the events that e would queue behind.
-func (ls *lanes) waiting(e event) int {
+// backlog returns how many events e would queue behind, and for how long none has been taken.
+func (ls *lanes) backlog(e event) (int, time.Duration) {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	if l := ls.open[e.lane()]; l != nil {
-		return len(l.events)
+		return len(l.events), time.Since(l.moved)
 	}
-	return 0
+	return 0, 0
 }
 
 // add queues an event, ahead of any that overtook it. After close it returns false.
@@ -71,7 +79,7 @@ func (ls *lanes) add(e event) bool {
 	id := e.lane()
 	l := ls.open[id]
 	if l == nil {
-		l = &lane{added: make(chan struct{}, 1)}
+		l = &lane{added: make(chan struct{}, 1), moved: time.Now()}
 		ls.open[id] = l
 		ls.running.Go(func() { ls.run(id, l) })
 	}
@@ -120,10 +128,11 @@ func (ls *lanes) take(id laneID, l *lane) (e event, wait time.Duration, ok bool)
 	}
 	e = l.events[0]
 	last, known := ls.last[e.stream()]
+	straggler := e.stamp.Epoch == last.former
 	if last.Epoch != e.stamp.Epoch {
-		last.Seq = 0 // an epoch begins at 1
+		last = position{former: last.Epoch} // an epoch begins at 1
 	}
-	if e.stamp.Seq > last.Seq+1 {
+	if !straggler && e.stamp.Seq > last.Seq+1 {
 		if wait = reorderWait - time.Since(e.arrived); wait > 0 {
 			return e, wait, true
 		}
@@ -132,21 +141,21 @@ func (ls *lanes) take(id laneID, l *lane) (e event, wait time.Duration, ok bool)
 			e.route.logger.Error("the broker did not notify some events", "entity", e.entity, "first", last.Seq+1, "last", e.stamp.Seq-1)
 		}
 	}
-	if e.stamp.Seq > last.Seq {
-		ls.remember(e)
+	if !straggler && e.stamp.Seq > last.Seq {
+		ls.remember(e.stream(), position{e.stamp, last.former})
 	}
-	l.events[0], l.events = event{}, l.events[1:]
+	l.events[0], l.events, l.moved = event{}, l.events[1:], time.Now()
 	return e, 0, true
 }
 
-func (ls *lanes) remember(e event) {
-	if _, known := ls.last[e.stream()]; !known && len(ls.last) >= maxStreams {
+func (ls *lanes) remember(stream streamID, p position) {
+	if _, known := ls.last[stream]; !known && len(ls.last) >= maxStreams {
 		for other := range ls.last {
 			delete(ls.last, other)
 			break
 		}
 	}
-	ls.last[e.stream()] = e.stamp
+	ls.last[stream] = p
 }
 
 // close takes no more events, and waits for those that are queued.

@@ -96,20 +96,23 @@ func (b *Bridge) accept(req *http.Request) (int, error) {
 			return http.StatusServiceUnavailable, errors.New("the bridge is stopping")
 		}
 	}
-	if lost > 0 {
-		return http.StatusServiceUnavailable, fmt.Errorf("the queue of trigger %s is full, so %d events are lost; its function is down or too slow", r.Name, lost)
+	if lost > 0 { // a refusal would not bring them back, and would pause the subscription for every entity
+		r.logger.Error("the queue is full, so events are lost; the function is failing or too slow", "lost", lost)
 	}
 	return http.StatusOK, nil
 }
 
-// findRoom returns where it has taken room for an event, or nil if ctx ended first.
+// findRoom returns where it has taken room for an event, or nil. It waits for room
+// until ctx ends, unless the entity is stuck: that would only hold up the others.
 func (b *Bridge) findRoom(ctx context.Context, e event) *semaphore.Weighted {
-	switch r := e.route; {
-	case r.room.TryAcquire(e.size()):
+	r := e.route
+	if r.room.TryAcquire(e.size()) {
 		return r.room
-	case b.lanes.waiting(e) < shortLane && r.reserve.TryAcquire(e.size()):
+	}
+	switch waiting, busy := b.lanes.backlog(e); {
+	case waiting < shortLane && r.reserve.TryAcquire(e.size()):
 		return r.reserve
-	case r.room.Acquire(ctx, e.size()) == nil:
+	case busy < roomTimeout && r.room.Acquire(ctx, e.size()) == nil:
 		return r.room
 	}
 	return nil
