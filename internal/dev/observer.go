@@ -40,15 +40,16 @@ type observer struct {
 
 type watched struct {
 	gateway.Machine
-	// The last event that each function answered, so that each counts once.
-	last map[string]ngsild.Stamp
+	epoch string
+	// What anomaly and alarm have answered.
+	windows, results tally
 }
 
 func newObserver(live io.Writer, machines []gateway.Machine, simulated *machine.Machine, replay bool) *observer {
 	o := &observer{live: live, replay: replay, machines: map[string]*watched{}, latency: histogram{}}
 	o.seen.Providers, o.seen.Incidents = map[string]int64{}, []Incident{}
 	for _, m := range machines {
-		o.machines[m.Entity] = &watched{m, map[string]ngsild.Stamp{}}
+		o.machines[m.Entity] = &watched{Machine: m}
 	}
 	if simulated != nil {
 		o.ledger = newLedger(simulated.Period)
@@ -68,7 +69,7 @@ func (o *observer) caughtUp(machines []gateway.Status) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.weighed >= o.judged && !slices.ContainsFunc(machines, func(m gateway.Status) bool {
-		return o.machines[m.Entity].last[anomaly.Name].Seq != uint64(m.Windows)
+		return o.machines[m.Entity].windows.last.Seq != uint64(m.Windows)
 	})
 }
 
@@ -105,19 +106,24 @@ func (o *observer) served(x exchange) {
 	if m == nil || !stamped { // a call that someone made by hand
 		return
 	}
-	last := m.last[x.function]
-	repeated := stamp.Epoch == last.Epoch && stamp.Seq <= last.Seq
-	foreign := x.function == anomaly.Name && last.Epoch != "" && stamp.Epoch != last.Epoch // our gateway has one
-	if repeated || foreign {
-		return
-	}
-	m.last[x.function] = stamp
-
 	if x.function == anomaly.Name {
-		o.judged++
-		o.window(m, input, x, now)
-	} else if o.weighed++; x.response.StatusCode() == http.StatusOK {
-		o.alarm(m, decode[alarm.Alarm](x.response.Body()), now)
+		if stamp.Epoch == m.epoch && m.windows.add(stamp) {
+			o.judged++
+			o.window(m, input, x, now)
+		}
+	} else if m.results.add(stamp) {
+		if o.weighed++; x.response.StatusCode() == http.StatusOK {
+			o.alarm(m, decode[alarm.Alarm](x.response.Body()), now)
+		}
+	}
+}
+
+// follow tells the observer which windows are the gateway's.
+func (o *observer) follow(machines []gateway.Status) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, m := range machines {
+		o.machines[m.Entity].epoch = m.Epoch
 	}
 }
 

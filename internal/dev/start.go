@@ -153,6 +153,7 @@ func (s *stack) newServices(client *ngsild.Client, frontURL string) (err error) 
 	if s.gateway, err = gateway.New(gateway.Config{Machines: s.Config.Machines, Broker: client, Logger: s.Logger}); err != nil {
 		return err
 	}
+	s.observer.follow(s.gateway.Status())
 	triggers, err := s.triggers()
 	if err != nil {
 		return err

@@ -121,7 +121,7 @@ func (m *Mapping[T]) Decode(e Entity) (T, error) {
 func (f field) decode(e Entity, latest func() Stamp, target reflect.Value) error {
 	optional := target.Kind() == reflect.Pointer
 	a, found := e.Attributes[f.name]
-	stamp, isWindow := a.stamp()
+	stamp, isWindow := a.windowStamp()
 	_, isResult := e.Attributes[ResultStamp] // whose windows are a handler's, of any age
 	stale := isWindow && !isResult && stamp != latest() &&
 		target.Type() != attributeType && target.Type() != reflect.PointerTo(attributeType)
@@ -186,7 +186,7 @@ func plainValue(a Attribute, t reflect.Type) (json.RawMessage, error) {
 	if t.Kind() < reflect.Bool || t.Kind() > reflect.Float64 {
 		return a.Value, nil
 	}
-	if _, isWindow := a.stamp(); !isWindow {
+	if _, isWindow := a.windowStamp(); !isWindow {
 		return a.Value, nil
 	}
 	var w Window

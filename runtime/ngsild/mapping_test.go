@@ -62,6 +62,16 @@ func TestDecode(t *testing.T) {
 	}
 }
 
+func TestStampedValuesNeedNotBeWindows(t *testing.T) {
+	mapping, _ := ngsild.NewMapping[struct {
+		Read ngsild.Stamp `ngsi:"read"`
+	}]()
+	got, err := mapping.Decode(parse(t, `{"id":"urn:l","type":"Log","read":{"value":{"epoch":"e","seq":1}},"written":{"value":{"epoch":"e","seq":2}}}`))
+	if err != nil || got.Read.Seq != 1 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestEncodeLeavesOutNil(t *testing.T) {
 	mapping, _ := ngsild.NewMapping[pump]()
 	e, err := mapping.Encode(pump{ID: "urn:p", Line: new("urn:l")})

@@ -62,3 +62,13 @@ func (a Attribute) stamp() (Stamp, bool) {
 	ok := len(a.Value) > 0 && a.Value[0] == '{' && json.Unmarshal(a.Value, &stamp) == nil
 	return stamp, ok && stamp.Epoch != "" && stamp.Seq > 0
 }
+
+// windowStamp is stamp for windows alone; other values may have such members too.
+func (a Attribute) windowStamp() (Stamp, bool) {
+	var w struct {
+		Stamp
+		Slots int `json:"slots"`
+	}
+	ok := len(a.Value) > 0 && a.Value[0] == '{' && json.Unmarshal(a.Value, &w) == nil
+	return w.Stamp, ok && w.Epoch != "" && w.Seq > 0 && w.Slots > 0
+}
