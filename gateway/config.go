@@ -100,7 +100,7 @@ func (s Sensor) Validate() error {
 	if s.sampling() < MinSampling || s.sampling() > 24*time.Hour {
 		return fmt.Errorf("sampling is %s; want %s to 24h", s.Sampling, MinSampling)
 	}
-	if s.Attribute == ngsild.ResultStamp || s.Attribute == ngsild.WindowEpoch {
+	if ngsild.Reserved(s.Attribute) {
 		return fmt.Errorf("the attribute %q is reserved for Pipit's own use", s.Attribute)
 	}
 	return ngsild.CheckName(s.Attribute)

@@ -13,13 +13,13 @@ import (
 // a number after one that is taken or reserved. Models and replays both use these.
 func (r *Recording) Attributes() []string {
 	names := make([]string, len(r.Sensors))
-	taken := map[string]bool{ngsild.ResultStamp: true, "location": true, "observationSpace": true, "operationSpace": true}
+	taken := map[string]bool{"location": true, "observationSpace": true, "operationSpace": true}
 	for i, sensor := range r.Sensors {
 		base := strings.Join(strings.FieldsFunc(sensor.Name, func(r rune) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-'
 		}), "_")
 		names[i] = base
-		for n := 2; taken[names[i]] || ngsild.CheckName(names[i]) != nil; n++ {
+		for n := 2; taken[names[i]] || ngsild.Reserved(names[i]) || ngsild.CheckName(names[i]) != nil; n++ {
 			names[i] = base + "_" + strconv.Itoa(n)
 		}
 		taken[names[i]] = true

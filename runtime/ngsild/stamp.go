@@ -19,6 +19,9 @@ const (
 // current windows. Those of other epochs belong to sensors that are no longer written.
 const WindowEpoch = "windowEpoch"
 
+// Reserved reports whether Pipit reads a meaning into an attribute's name, so that no sensor can have it.
+func Reserved(name string) bool { return name == ResultStamp || name == WindowEpoch }
+
 // Stamp identifies one write of an entity, however often it is delivered.
 type Stamp struct {
 	// Epoch changes when the writer starts without its earlier data.
