@@ -92,10 +92,10 @@ func (c *cutter) add(r report) [][]ngsild.Window {
 	if (r.stalled || c.stalled) && !c.start.IsZero() && r.at.Sub(c.now) > stallAfter {
 		c.silentFrom, c.silentTo = c.now.Add(c.offset), r.at.Add(c.offset)
 	}
-	if c.stalled = r.stalled; newest.After(c.newest) {
+	if newest.After(c.newest) {
 		c.newest, c.offset = newest, newest.Sub(r.at)
 	}
-	c.now = r.at
+	c.now, c.stalled = r.at, r.stalled
 	for _, ch := range r.changes {
 		t := &c.sensors[ch.sensor]
 		t.pending, t.latest = slices.Insert(t.pending, t.before(ch.Time.Add(1)), ch.Sample), ch.Time

@@ -34,10 +34,10 @@ func (ch change) skew() time.Duration { return ch.Time.Sub(ch.served) }
 // align moves the changes of sensors that are out of step onto the machine's clock,
 // and tells problem of each. It marks the report if that clock itself was set.
 func (s *skews) align(r *report, problem func(sensor int, what string)) {
-	newest := s.note(r.changes)
 	if len(r.changes) == 0 {
 		return
 	}
+	newest := s.note(r.changes)
 	if usual, ok := s.median(r.at); ok {
 		r.reset = s.known && (usual-s.usual).Abs() > s.tolerance
 		s.usual, s.known = usual, true

@@ -47,7 +47,7 @@ func header(key string) http.Header {
 }
 
 func onHTTP(t *testing.T) host {
-	instance, closeEnv, err := faasenv.NewInstance(sum, nil)
+	instance, closeEnv, err := faasenv.NewInstance(sum)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -30,7 +30,7 @@ type Adapter struct {
 // New returns an adapter that is configured by [faasenv.FromEnvironment].
 func New(fn *faas.Function) *Adapter {
 	return &Adapter{sync.OnceValues(func() (*faas.Instance, error) {
-		instance, _, err := faasenv.NewInstance(fn, nil) // the connections last as long as the process
+		instance, _, err := faasenv.NewInstance(fn) // the connections last as long as the process
 		return instance, err
 	})}
 }

@@ -32,14 +32,19 @@ type route struct {
 	policy policy.Policy
 	began  time.Time
 
-	mu       sync.Mutex
-	trackers []policy.Tracker
-	failures []int  // in a row
-	ours     bool   // the function has answered from Pipit's runtime somewhere
-	foreign  []bool // the provider last served it without
+	mu        sync.Mutex
+	providers []standing
+	ours      bool // the function has answered from Pipit's runtime somewhere
 	// The providers that a choice is among: their states and their indices.
 	states  []policy.Provider
 	indices []int
+}
+
+// standing is how one provider has done with one function.
+type standing struct {
+	policy.Tracker
+	failures int  // in a row
+	foreign  bool // it last served the function without Pipit's runtime
 }
 
 func newRoutes(config Config) *routes {
@@ -51,10 +56,9 @@ func newRoutes(config Config) *routes {
 }
 
 func (rs *routes) newRoute(f Function) *route {
-	r := &route{Function: f, policy: rs.config.Policy, began: rs.began, failures: make([]int, len(rs.config.Providers))}
-	r.foreign = make([]bool, len(rs.config.Providers))
+	r := &route{Function: f, policy: rs.config.Policy, began: rs.began}
 	for _, p := range rs.config.Providers {
-		r.trackers = append(r.trackers, policy.Tracker{KeepWarm: p.KeepWarm})
+		r.providers = append(r.providers, standing{Tracker: policy.Tracker{KeepWarm: p.KeepWarm}})
 	}
 	return r
 }
@@ -84,9 +88,9 @@ func (r *route) choose(tried []int) int {
 	defer r.mu.Unlock()
 	now := time.Since(r.began)
 	r.states, r.indices = r.states[:0], r.indices[:0]
-	for i := range r.trackers {
+	for i := range r.providers {
 		if !slices.Contains(tried, i) {
-			r.states, r.indices = append(r.states, r.trackers[i].Observe(now)), append(r.indices, i)
+			r.states, r.indices = append(r.states, r.providers[i].Observe(now)), append(r.indices, i)
 		}
 	}
 	return r.indices[r.policy(r.states)]
@@ -96,19 +100,20 @@ func (r *route) choose(tried []int) int {
 func (r *route) record(index int, a *attempt) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now, tracker := time.Since(r.began), &r.trackers[index]
+	now, p := time.Since(r.began), &r.providers[index]
+	r.ours = r.ours || a.reported
 	// A platform that lacks the function answers 404 or 401 at once, which must not
 	// attract calls. Only a foreign handler's own 4xx looks the same.
-	if r.ours = r.ours || a.reported; a.refusal != 0 && !r.foreign[index] {
+	if a.refusal != 0 && !p.foreign {
 		a.Failed, a.notRun = true, r.ours && slices.Contains(notDeployed, a.refusal)
 	} else if !a.Failed {
-		r.foreign[index] = !a.reported
+		p.foreign = !a.reported
 	}
 	// A function that does not say whether it started cold is judged by keepWarm.
-	a.Untimed = a.Untimed || !a.reported && tracker.Observe(now-a.Elapsed).Cold
-	tracker.Record(now, a.Outcome)
-	if r.failures[index]++; !a.Failed {
-		r.failures[index] = 0
+	a.Untimed = a.Untimed || !a.reported && p.Observe(now-a.Elapsed).Cold
+	p.Record(now, a.Outcome)
+	if p.failures++; !a.Failed {
+		p.failures = 0
 	}
-	return r.failures[index]
+	return p.failures
 }

@@ -42,7 +42,8 @@ func anomalyTrainCommand() *cobra.Command {
 				fmt.Fprintln(cmd.ErrOrStderr(), "note:", note)
 			}
 		}
-		if show(r.Notes...); rows > r.Rows() {
+		show(r.Notes...)
+		if rows > r.Rows() {
 			show(fmt.Sprintf("--rows is %d, but the file has only %d", rows, r.Rows()))
 		}
 		rows = min(cmp.Or(rows, r.Rows()), r.Rows())

@@ -125,9 +125,8 @@ func (h *hysteresis) handle(ctx context.Context, f Finding) (Alarm, error) {
 		if s.Alarm, err = standing(ctx, f.ID+":"+Name); err != nil {
 			return Alarm{}, err
 		}
-		s.Peak = s.Alarm.PeakScore
-		if s.Alarm.Status != Raised {
-			s.Peak = 0
+		if s.Alarm.Status == Raised {
+			s.Peak = s.Alarm.PeakScore
 		}
 	}
 	s.Last = f.Stamp

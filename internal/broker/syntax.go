@@ -1,12 +1,13 @@
 package broker
 
 import (
-	"crypto/rand"
 	"fmt"
 	"regexp"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/google/uuid"
 )
 
 // firstOutside returns the first character of s that is neither an ASCII letter
@@ -103,9 +104,4 @@ func timeOf(t time.Time) value {
 }
 
 // newID returns an id for a thing of the given type that ends in a random UUID.
-func newID(typ string) string {
-	var u [16]byte
-	rand.Read(u[:])
-	u[6], u[8] = u[6]&0x0f|0x40, u[8]&0x3f|0x80 // version 4, variant 1
-	return fmt.Sprintf("urn:ngsi-ld:%s:%x-%x-%x-%x-%x", typ, u[:4], u[4:6], u[6:8], u[8:10], u[10:])
-}
+func newID(typ string) string { return "urn:ngsi-ld:" + typ + ":" + uuid.NewString() }

@@ -48,7 +48,7 @@ func (s *stack) printAddresses(front string, embeddedBroker bool) {
 	fmt.Fprintf(s.Live, "Pipit is at %s (Ctrl-C stops it)\n\n", front)
 	w := tabwriter.NewWriter(s.Live, 0, 0, 2, ' ', 0)
 	for _, m := range s.Config.Machines {
-		fmt.Fprintf(w, "  machine\t%s\t%s\n", redacted(m.Endpoint), m.Entity)
+		fmt.Fprintf(w, "  machine\t%s\t%s\n", m.Endpoint, m.Entity)
 	}
 	broker := redacted(s.Config.Broker.URL)
 	if embeddedBroker {

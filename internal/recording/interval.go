@@ -19,6 +19,11 @@ func (r *Recording) Interval() (time.Duration, bool) {
 	if len(steps) == 0 {
 		return 0, false
 	}
+	return typical(steps), true
+}
+
+// typical sorts steps, which must not be empty, and returns their usual length.
+func typical(steps []float64) time.Duration {
 	// The median alone would give 333ms for two and a half rows a second, so
 	// the steps near it are averaged. A missed or doubled row is not near.
 	middle := median(steps)
@@ -29,17 +34,18 @@ func (r *Recording) Interval() (time.Duration, bool) {
 			count++
 		}
 	}
-	return time.Duration(min(max(math.Round(middle+sum/count), 1), longest)), true
+	return time.Duration(min(max(math.Round(middle+sum/count), 1), longest))
 }
 
 // noteGaps says so if the rows are far from even, since they are used as if they were.
 func (r *Recording) noteGaps(n *notes) {
-	usual, ok := r.Interval()
-	if !ok {
+	steps := rowSteps(r.Times)
+	if len(steps) == 0 {
 		return
 	}
+	usual := typical(steps)
 	const long = 3 // times the usual step, so that a missed row or two is not worth a note
-	steps := slices.DeleteFunc(rowSteps(r.Times), func(step float64) bool { return step <= long*float64(usual) })
+	steps = slices.DeleteFunc(steps, func(step float64) bool { return step <= long*float64(usual) })
 	if len(steps) > 0 {
 		n.addf("the rows are taken as %s apart, but there are longer gaps (%d), of up to %s", usual, len(steps), time.Duration(min(slices.Max(steps), longest)))
 	}

@@ -99,13 +99,12 @@ func (c Config) Open() (faas.Env, func(), error) {
 }
 
 // NewInstance returns an instance of fn that is configured by the process's
-// environment, and a function that closes its connections. The logger may be nil.
-func NewInstance(fn *faas.Function, logger *slog.Logger) (*faas.Instance, func(), error) {
+// environment, and a function that closes its connections.
+func NewInstance(fn *faas.Function) (*faas.Instance, func(), error) {
 	config, err := FromEnvironment()
 	if err != nil {
 		return nil, nil, err
 	}
-	config.Logger = logger
 	env, closeEnv, err := config.Open()
 	if err != nil {
 		return nil, nil, err

@@ -35,7 +35,7 @@ func Main(fn *faas.Function) {
 }
 
 func run(fn *faas.Function) error {
-	instance, closeEnv, err := faasenv.NewInstance(fn, nil)
+	instance, closeEnv, err := faasenv.NewInstance(fn)
 	if err != nil {
 		return err
 	}

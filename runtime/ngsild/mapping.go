@@ -137,10 +137,10 @@ func (f field) decode(e Entity, latest func() Stamp, target reflect.Value) error
 	case f.unit != "" && a.UnitCode != "" && a.UnitCode != f.unit:
 		return fmt.Errorf("is in %s, but its field is in %s", a.UnitCode, f.unit)
 	case !optional:
-		return decodeValue(a, target)
+		return decodeValue(a, isWindow, target)
 	}
 	value := reflect.New(target.Type().Elem())
-	err := decodeValue(a, value.Elem())
+	err := decodeValue(a, isWindow, value.Elem())
 	if err == nil {
 		target.Set(value)
 	} else if !errors.Is(err, errNoValue) {
@@ -149,7 +149,7 @@ func (f field) decode(e Entity, latest func() Stamp, target reflect.Value) error
 	return nil
 }
 
-func decodeValue(a Attribute, target reflect.Value) error {
+func decodeValue(a Attribute, isWindow bool, target reflect.Value) error {
 	switch {
 	case target.Type() == attributeType:
 		target.Set(reflect.ValueOf(a))
@@ -159,11 +159,14 @@ func decodeValue(a Attribute, target reflect.Value) error {
 	case a.DatasetID != "" && len(a.Others) > 0:
 		return fmt.Errorf("has %d instances and no default one; read it as an ngsild.Attribute", len(a.Others)+1)
 	}
-	raw, err := plainValue(a, target.Type())
-	if err != nil {
-		return err
+	raw := a.Value
+	if isWindow {
+		var err error
+		if raw, err = plainValue(a, target.Type()); err != nil {
+			return err
+		}
 	}
-	err = json.Unmarshal(raw, target.Addr().Interface())
+	err := json.Unmarshal(raw, target.Addr().Interface())
 	if err != nil && target.Kind() == reflect.Slice && raw[0] != '[' {
 		// Brokers reduce an array of one to its element.
 		err = json.Unmarshal(fmt.Appendf(nil, "[%s]", raw), target.Addr().Interface())
@@ -176,17 +179,14 @@ func decodeValue(a Attribute, target reflect.Value) error {
 	return nil
 }
 
-// plainValue reduces a window to what a field of type t expects, and leaves
-// every other value as it is.
+// plainValue reduces a window to what a field of type t expects. For any
+// type but numbers, booleans and slices of them, that is the window as it is.
 func plainValue(a Attribute, t reflect.Type) (json.RawMessage, error) {
 	series := t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8
 	if series {
 		t = t.Elem()
 	}
 	if t.Kind() < reflect.Bool || t.Kind() > reflect.Float64 {
-		return a.Value, nil
-	}
-	if _, isWindow := a.windowStamp(); !isWindow {
 		return a.Value, nil
 	}
 	var w Window
