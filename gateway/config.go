@@ -24,6 +24,12 @@ const (
 	maxUpsertBytes, sensorBytes, sampleBytes = 1 << 20, 450, 70
 )
 
+// Settings are the gateway's own.
+type Settings struct {
+	// URL is where the broker and the bridge reach it.
+	URL string `yaml:"url"`
+}
+
 // Machine is an OPC UA server's sensors, and the entity that they are written to.
 type Machine struct {
 	Entity   string   `yaml:"entity"`

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -15,8 +13,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	bridge "github.com/pipit-fn/pipit/broker-bridge"
-	"github.com/pipit-fn/pipit/gateway"
 	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/internal/listen"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
@@ -83,11 +79,11 @@ type server func(ctx context.Context, listener net.Listener) error
 
 var services = []service{{
 	name: "gateway", short: "Carry machines' samples from OPC UA to the broker", address: "127.0.0.1:8082",
-	sections: []string{"broker", "machines"}, open: openGateway,
+	sections: []string{"broker", "gateway", "machines"}, open: openGateway, stores: "its spool, certificate and subscriptions",
 	wanted: func(c config.Config) bool { return len(c.Machines) > 0 },
 }, {
 	name: "bridge", short: "Turn the broker's notifications into function calls", address: "127.0.0.1:8083",
-	sections: []string{"broker", "bridge", "proxy", "triggers"}, open: openBridge,
+	sections: []string{"broker", "bridge", "gateway", "proxy", "triggers"}, open: openBridge, stores: "its spool and dead letters",
 	wanted: func(c config.Config) bool { return len(c.Triggers) > 0 },
 }, {
 	name: "proxy", short: "Route function calls among providers", address: "127.0.0.1:8080",
@@ -136,36 +132,6 @@ func runBeside(ctx context.Context, work func(context.Context) error, listener n
 	both.Go(func() error { return work(ctx) })
 	both.Go(func() error { return listen.Serve(ctx, listener, handler) })
 	return both.Wait()
-}
-
-func openGateway(c config.Config, at place) (server, error) {
-	broker, err := c.Broker.Client()
-	if err != nil {
-		return nil, err
-	}
-	g, err := gateway.New(gateway.Config{Machines: c.Machines, Broker: broker, Logger: at.logger})
-	return func(ctx context.Context, listener net.Listener) error {
-		defer broker.Close()
-		return runBeside(ctx, g.Run, listener, listen.Routes(c.Token, g.Status))
-	}, err
-}
-
-func openBridge(c config.Config, at place) (server, error) {
-	if c.Bridge.URL == "" && at.self == "" {
-		return nil, errors.New("the bridge listens on every interface, so set bridge.url to where the broker reaches it")
-	}
-	broker, err := c.Broker.Client()
-	if err != nil {
-		return nil, err
-	}
-	b, err := bridge.New(bridge.Config{
-		Triggers: c.Triggers, Broker: broker, Token: c.Token, Logger: at.logger,
-		URL: cmp.Or(c.Bridge.URL, at.self), ProxyURL: c.Proxy.URL,
-	})
-	return func(ctx context.Context, listener net.Listener) error {
-		defer broker.Close()
-		return runBeside(ctx, b.Run, listener, b.Handler())
-	}, err
 }
 
 func openProxy(c config.Config, at place) (server, error) {

@@ -4,25 +4,22 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	bridge "github.com/pipit-fn/pipit/broker-bridge"
 	"github.com/pipit-fn/pipit/gateway"
 	"github.com/pipit-fn/pipit/internal/textfile"
 	"github.com/pipit-fn/pipit/runtime/faasenv"
-	"github.com/pipit-fn/pipit/runtime/ngsild"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
 
 // Sections are all that a file can have, besides the token.
-var Sections = []string{"broker", "state", "proxy", "bridge", "machines", "triggers", "providers", "functions", "workflows"}
+var Sections = []string{"broker", "state", "proxy", "gateway", "bridge", "machines", "triggers", "providers", "functions", "workflows"}
 
 // Config is the whole file. Each top-level key is a section.
 type Config struct {
@@ -31,36 +28,13 @@ type Config struct {
 	Broker    Broker            `yaml:"broker"`
 	State     State             `yaml:"state"`
 	Proxy     Proxy             `yaml:"proxy"`
+	Gateway   gateway.Settings  `yaml:"gateway"`
 	Bridge    Bridge            `yaml:"bridge"`
 	Machines  []gateway.Machine `yaml:"machines"`
 	Triggers  []bridge.Trigger  `yaml:"triggers"`
 	Providers []provider.Config `yaml:"providers"`
 	Functions []Function        `yaml:"functions"`
 	Workflows []proxy.Workflow  `yaml:"workflows"`
-}
-
-// Broker is the NGSI-LD broker.
-type Broker struct {
-	URL    string `yaml:"url"`
-	Tenant string `yaml:"tenant"`
-}
-
-// Client returns a client of the broker, or nil if there is none.
-func (b Broker) Client() (*ngsild.Client, error) {
-	if b.URL == "" {
-		return nil, nil
-	}
-	client, err := ngsild.NewClient(b.URL, nil)
-	return client.WithTenant(b.Tenant), err
-}
-
-// Validate checks the URL and the tenant.
-func (b Broker) Validate() error {
-	if strings.ContainsFunc(b.Tenant, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return fmt.Errorf("the tenant %q must be ASCII without spaces", b.Tenant)
-	}
-	_, err := b.Client()
-	return err
 }
 
 // State is where functions keep state, and the proxy its runs.
@@ -81,12 +55,6 @@ func (s State) Validate() error {
 		client.Close()
 	}
 	return err
-}
-
-// Bridge is the broker-bridge.
-type Bridge struct {
-	// URL is where the broker reaches it. The default is the address that it listens on.
-	URL string `yaml:"url"`
 }
 
 // missingError is [fs.ErrNotExist], in other words.
@@ -122,14 +90,6 @@ func Parse(source, text string, sections ...string) (Config, error) {
 		c.Triggers[i] = WithReminders(t)
 	}
 	return c.WithToken()
-}
-
-// WithReminders gives the alarm function's trigger the reminders by which it notices a machine's silence.
-func WithReminders(t bridge.Trigger) bridge.Trigger {
-	if t.Function == "alarm" && t.Type == "AnomalyResult" && t.RemindAfter == 0 {
-		t.RemindAfter = 2 * time.Second
-	}
-	return t
 }
 
 // WithToken fills in the token from PIPIT_TOKEN or PIPIT_TOKEN_FILE if c has none, and checks it.

@@ -1,7 +1,6 @@
 package dev
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 
-	bridge "github.com/pipit-fn/pipit/broker-bridge"
 	"github.com/pipit-fn/pipit/gateway"
 	"github.com/pipit-fn/pipit/internal/anomalyfit"
 	"github.com/pipit-fn/pipit/internal/backoff"
@@ -19,7 +17,6 @@ import (
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/machine"
 	"github.com/pipit-fn/pipit/internal/uaserver"
-	"github.com/pipit-fn/pipit/runtime/ngsild"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 
@@ -63,7 +60,10 @@ func (s *stack) start(ctx context.Context) error {
 		return err
 	}
 	s.parts.finally(client.Close)
-	if err := s.newServices(client, listen.URL(front)); err != nil {
+	if err := s.newGateway(client); err != nil {
+		return err
+	}
+	if err := s.newBridge(client, listen.URL(front)); err != nil {
 		return err
 	}
 	s.parts.run(func(ctx context.Context) error { return listen.Serve(ctx, front, s.frontDoor(embedded)) })
@@ -147,21 +147,5 @@ func (s *stack) startProxy() error {
 	}
 	address, err := s.parts.serve(p.Serve)
 	s.Config.Proxy.URL = "http://" + address
-	return err
-}
-
-func (s *stack) newServices(client *ngsild.Client, frontURL string) (err error) {
-	if s.gateway, err = gateway.New(gateway.Config{Machines: s.Config.Machines, Broker: client, Logger: s.Logger}); err != nil {
-		return err
-	}
-	s.observer.follow(s.gateway.Status())
-	triggers, err := s.triggers()
-	if err != nil {
-		return err
-	}
-	s.bridge, err = bridge.New(bridge.Config{
-		Triggers: triggers, Broker: client, Token: s.Config.Token, Logger: s.Logger,
-		URL: cmp.Or(s.Config.Bridge.URL, frontURL), ProxyURL: s.Config.Proxy.URL,
-	})
 	return err
 }

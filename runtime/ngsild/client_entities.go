@@ -14,6 +14,8 @@ import (
 // pageSize is the largest that all brokers allow.
 const pageSize = 100
 
+const upsertPath = "/entityOperations/upsert?options="
+
 // Upsert creates the entities or replaces the attributes given, keeping their
 // others. If the broker refuses some, the error joins an [*Error] for each.
 //
@@ -32,7 +34,16 @@ func (c *Client) upsert(ctx context.Context, mode string, entities []Entity) err
 	if len(entities) == 0 {
 		return nil
 	}
-	status, body, err := c.send(ctx, http.MethodPost, "/entityOperations/upsert?options="+mode, entities)
+	return refusals(c.send(ctx, http.MethodPost, upsertPath+mode, entities))
+}
+
+// UpsertJSON is [Client.Upsert] for an array of entities that is already encoded.
+func (c *Client) UpsertJSON(ctx context.Context, entities json.RawMessage) error {
+	return refusals(c.do(ctx, http.MethodPost, upsertPath+"update", entities))
+}
+
+// refusals reads the answer to an upsert.
+func refusals(status int, body []byte, err error) error {
 	if err != nil || status != http.StatusMultiStatus {
 		return err
 	}
@@ -45,12 +56,12 @@ func (c *Client) upsert(ctx context.Context, mode string, entities []Entity) err
 	if err := json.Unmarshal(body, &result); err != nil {
 		return fmt.Errorf("reading the broker's partial result: %w", err)
 	}
-	var refusals []error // a 207 may list none, and then all was written
+	var errs []error // a 207 may list none, and then all was written
 	for _, item := range result.Errors {
 		item.Error.EntityID = item.EntityID
-		refusals = append(refusals, &item.Error)
+		errs = append(errs, &item.Error)
 	}
-	return errors.Join(refusals...)
+	return errors.Join(errs...)
 }
 
 // Entity reads one entity.

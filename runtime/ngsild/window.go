@@ -18,9 +18,12 @@ func (q Quality) Good() bool { return q>>30 == 0 }
 // Sample is one value that a sensor reported.
 type Sample struct {
 	// Time is the source's, to the microsecond.
-	Time    time.Time
+	Time time.Time
+	// Value is a number, 0 or 1 for a boolean, and NaN for anything else.
 	Value   float64
 	Quality Quality
+	// JSON is the value if Value cannot hold it: text, a time, an array, or an integer past 2^53.
+	JSON string
 }
 
 // Usable reports whether the sample is of good quality and finite.

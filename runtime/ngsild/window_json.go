@@ -98,10 +98,10 @@ func (w *Window) UnmarshalJSON(data []byte) error {
 	at := func(offset int64) time.Time { return time.UnixMicro(in.Start.UnixMicro() + offset).UTC() }
 	all := make([]Sample, 0, len(in.Values)+1)
 	if in.Held != nil {
-		all = append(all, Sample{at(in.Held.Time), *in.Held.Value, in.Held.Quality})
+		all = append(all, Sample{Time: at(in.Held.Time), Value: *in.Held.Value, Quality: in.Held.Quality})
 	}
 	for i, value := range in.Values {
-		all = append(all, Sample{at(in.Times[i]), value, in.Quality[i]})
+		all = append(all, Sample{Time: at(in.Times[i]), Value: value, Quality: in.Quality[i]})
 	}
 	if err := restoreExact(all, in.Exact); err != nil {
 		return err
