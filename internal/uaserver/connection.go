@@ -2,13 +2,11 @@ package uaserver
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"net"
 	"sync"
 	"time"
 
-	"github.com/gopcua/opcua/id"
 	"github.com/gopcua/opcua/ua"
 	"github.com/gopcua/opcua/uacp"
 	"github.com/gopcua/opcua/uasc"
@@ -16,21 +14,21 @@ import (
 
 const applicationURI = "urn:pipit:simulator"
 
-// connection is a secure channel and its session: neither outlives the other here.
+// connection is a secure channel.
 type connection struct {
-	server     *Server
-	channel    *uasc.SecureChannel
-	endpoint   string
-	publishes  chan publishRequest
-	publishers sync.WaitGroup
+	server   *Server
+	tcp      *net.TCPConn
+	channel  *uasc.SecureChannel
+	endpoint string
+	// publishers outlive it, and end with the server.
+	publishers *sync.WaitGroup
 }
 
-func (s *Server) serveConnection(ctx context.Context, tcp *net.TCPConn) {
-	c := &connection{server: s, endpoint: "opc.tcp://" + tcp.LocalAddr().String(), publishes: make(chan publishRequest, 16)}
-	defer c.publishers.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	context.AfterFunc(ctx, func() { _ = tcp.Close() })
+func (s *Server) serveConnection(ctx context.Context, tcp *net.TCPConn, publishers *sync.WaitGroup) {
+	c := &connection{server: s, tcp: tcp, endpoint: "opc.tcp://" + tcp.LocalAddr().String(), publishers: publishers}
+	defer c.leave()
+	defer c.close()
+	defer context.AfterFunc(ctx, c.close)()
 	if c.open(tcp) != nil {
 		return
 	}
@@ -43,9 +41,18 @@ func (s *Server) serveConnection(ctx context.Context, tcp *net.TCPConn) {
 		if req == nil { // the channel has dealt with its own opening
 			continue
 		}
-		if resp := c.handle(ctx, message.RequestID, req); resp != nil && c.channel.SendResponseWithContext(ctx, message.RequestID, resp) != nil {
-			return
+		if resp := c.handle(ctx, message.RequestID, req); resp != nil {
+			c.send(ctx, message.RequestID, resp)
 		}
+	}
+}
+
+func (c *connection) close() { _ = c.tcp.Close() }
+
+// send ends a connection that does not take the response.
+func (c *connection) send(ctx context.Context, requestID uint32, resp ua.Response) {
+	if c.tcp.SetWriteDeadline(time.Now().Add(10*time.Second)) != nil || c.channel.SendResponseWithContext(ctx, requestID, resp) != nil {
+		c.close()
 	}
 }
 
@@ -88,42 +95,64 @@ func fault(req ua.Request, status ua.StatusCode) ua.Response {
 
 // handle returns the response, or nil if that comes later.
 func (c *connection) handle(ctx context.Context, requestID uint32, request ua.Request) ua.Response {
-	ok := responseHeader(request, ua.StatusOK)
+	s, ok := c.server, responseHeader(request, ua.StatusOK)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.changed.Broadcast()
+	session := s.sessions[request.Header().AuthenticationToken.String()]
 	switch req := request.(type) {
 	case *ua.GetEndpointsRequest:
 		return &ua.GetEndpointsResponse{ResponseHeader: ok, Endpoints: c.endpoints()}
 	case *ua.CreateSessionRequest:
-		return &ua.CreateSessionResponse{
-			ResponseHeader: ok, SessionID: ua.NewNumericNodeID(1, 1), AuthenticationToken: ua.NewNumericNodeID(1, 2),
-			RevisedSessionTimeout: req.RequestedSessionTimeout, ServerNonce: nonce(),
-			ServerEndpoints: c.endpoints(), ServerSignature: &ua.SignatureData{},
-		}
+		return c.createSession(req)
 	case *ua.ActivateSessionRequest:
-		return &ua.ActivateSessionResponse{ResponseHeader: ok, ServerNonce: nonce()}
+		if session != nil {
+			session.attach(c)
+			return &ua.ActivateSessionResponse{ResponseHeader: ok, ServerNonce: nonce()}
+		}
+	}
+	if session == nil || session.connection != c {
+		return fault(request, ua.StatusBadSessionIDInvalid)
+	}
+	switch req := request.(type) {
 	case *ua.CloseSessionRequest:
+		s.closeSession(session, req.DeleteSubscriptions)
 		return &ua.CloseSessionResponse{ResponseHeader: ok}
 	case *ua.ReadRequest:
-		resp := &ua.ReadResponse{ResponseHeader: ok}
-		for _, node := range req.NodesToRead {
-			resp.Results = append(resp.Results, c.server.read(node))
-		}
-		return resp
+		return &ua.ReadResponse{ResponseHeader: ok, Results: each(req.NodesToRead, s.read)}
+	case *ua.BrowseRequest:
+		return &ua.BrowseResponse{ResponseHeader: ok, Results: each(req.NodesToBrowse, s.browse)}
+	case *ua.WriteRequest:
+		return &ua.WriteResponse{ResponseHeader: ok, Results: each(req.NodesToWrite, s.write)}
+	case *ua.CallRequest:
+		return &ua.CallResponse{ResponseHeader: ok, Results: each(req.MethodsToCall, s.call)}
 	case *ua.CreateSubscriptionRequest:
-		return c.subscribe(ctx, req)
+		return c.subscribe(ctx, session, req)
 	case *ua.CreateMonitoredItemsRequest:
-		return c.monitor(req)
+		return s.monitor(session, req)
+	case *ua.SetPublishingModeRequest:
+		if req.PublishingEnabled { // which it always is
+			return &ua.SetPublishingModeResponse{ResponseHeader: ok, Results: s.forOwn(session, req.SubscriptionIDs, func(*subscription) {})}
+		}
 	case *ua.DeleteSubscriptionsRequest:
-		return c.unsubscribe(req)
+		return &ua.DeleteSubscriptionsResponse{ResponseHeader: ok, Results: s.forOwn(session, req.SubscriptionIDs, s.end)}
+	case *ua.TransferSubscriptionsRequest:
+		return s.transfer(session, req)
 	case *ua.PublishRequest:
-		return c.requestPublish(publishRequest{requestID, req})
+		return s.requestPublish(session, requestID, req)
+	case *ua.RepublishRequest:
+		return s.republish(session, req)
 	}
 	return fault(request, ua.StatusBadServiceUnsupported)
 }
 
-func nonce() []byte {
-	b := make([]byte, 32)
-	_, _ = rand.Read(b) // it never fails
-	return b
+// each answers the operations of one request.
+func each[Operation, Result any](operations []Operation, do func(Operation) Result) []Result {
+	results := make([]Result, len(operations))
+	for i, operation := range operations {
+		results[i] = do(operation)
+	}
+	return results
 }
 
 func (c *connection) endpoints() []*ua.EndpointDescription {
@@ -135,29 +164,4 @@ func (c *connection) endpoints() []*ua.EndpointDescription {
 		UserIdentityTokens:  []*ua.UserTokenPolicy{{PolicyID: "anonymous", TokenType: ua.UserTokenTypeAnonymous}},
 		TransportProfileURI: "http://opcfoundation.org/UA-Profile/Transport/uatcp-uasc-uabinary",
 	}}
-}
-
-func (s *Server) read(node *ua.ReadValueID) *ua.DataValue {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	value := &ua.DataValue{}
-	standard := func(n uint32) bool { return node.NodeID.Namespace() == 0 && node.NodeID.IntID() == n }
-	switch i := s.variable(node.NodeID); {
-	case node.AttributeID != ua.AttributeIDValue:
-		value.Status = ua.StatusBadAttributeIDInvalid
-	case i >= 0 && s.values[i] != nil:
-		return s.values[i]
-	case i >= 0:
-		value.Status = ua.StatusBadWaitingForInitialData
-	case standard(id.Server_NamespaceArray):
-		value.Value = ua.MustVariant([]string{"http://opcfoundation.org/UA/", applicationURI, "urn:pipit:machine"})
-	case standard(id.Server_ServerStatus_CurrentTime):
-		value.Value = ua.MustVariant(time.Now())
-	case standard(id.Server_ServerStatus_State):
-		value.Value = ua.MustVariant(int32(ua.ServerStateRunning))
-	default:
-		value.Status = ua.StatusBadNodeIDUnknown
-	}
-	value.UpdateMask()
-	return value
 }

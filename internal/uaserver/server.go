@@ -2,15 +2,15 @@
 //
 // gopcua's own server keeps only the latest value of an item for each publish.
 // This one, on gopcua's channel and codec, queues every change, and makes the
-// machine wait rather than drop one. It serves reads of and subscriptions to its
-// variables, with no security and no browsing, and is meant for loopback only.
+// machine wait rather than drop one. Like a PLC, it keeps sessions and subscriptions
+// when a connection ends, and sends again what was not acknowledged. It has no
+// security, and is meant for loopback only.
 package uaserver
 
 import (
 	"context"
 	"math"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -27,18 +27,29 @@ const (
 // Server holds a fixed set of Double variables.
 type Server struct {
 	variables []string
+	index     map[string]int
+	started   time.Time
 
 	mu            sync.Mutex
 	changed       *sync.Cond // broadcast when a subscription's items or queue change
 	values        []*ua.DataValue
 	scannedAt     time.Time
+	sessions      map[string]*session // by token
 	subscriptions map[uint32]*subscription
+	controls      map[string]*control
+	methods       map[string]method
 	lastID        uint32
 }
 
 // New returns a server of variables with the given names.
 func New(variables []string) *Server {
-	s := &Server{variables: variables, values: make([]*ua.DataValue, len(variables)), subscriptions: map[uint32]*subscription{}}
+	s := &Server{
+		variables: variables, index: map[string]int{}, started: time.Now(), values: make([]*ua.DataValue, len(variables)),
+		sessions: map[string]*session{}, subscriptions: map[uint32]*subscription{}, controls: map[string]*control{}, methods: map[string]method{},
+	}
+	for i, variable := range variables {
+		s.index[variable] = i
+	}
 	s.changed = sync.NewCond(&s.mu)
 	return s
 }
@@ -46,18 +57,10 @@ func New(variables []string) *Server {
 // NodeID returns the id of the variable with the given name.
 func NodeID(variable string) string { return ua.NewStringNodeID(namespace, variable).String() }
 
-// variable returns the index of a node's variable, or -1.
-func (s *Server) variable(node *ua.NodeID) int {
-	if node.Namespace() != namespace || node.Type() != ua.NodeIDTypeString {
-		return -1
-	}
-	return slices.Index(s.variables, node.StringID())
-}
-
 // Serve serves clients until ctx ends. It closes the listener, which must be TCP.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	var connections sync.WaitGroup
-	defer connections.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
@@ -71,8 +74,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		}
 		select {
 		case slots <- struct{}{}:
-			connections.Go(func() {
-				s.serveConnection(ctx, conn.(*net.TCPConn))
+			running.Go(func() {
+				s.serveConnection(ctx, conn.(*net.TCPConn), &running)
 				<-slots
 			})
 		default:
@@ -83,12 +86,18 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 
 // Scan sets every variable as of a time, which also becomes the server's clock.
 // As OPC UA does, it reports only those that changed. NaN is a sensor's failure.
-// It waits while a subscription's queue is full, and fails only if ctx ends first.
+// It waits while a connected subscriber's queue is full, and fails only if ctx ends
+// first. A full subscription whose client has gone is ended.
 func (s *Server) Scan(ctx context.Context, at time.Time, values []float64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.await(ctx, func() bool { return !s.some(func(sub *subscription) bool { return len(sub.queue) >= maxQueued }) }); err != nil {
+	if err := s.await(ctx, func() bool { return !s.some((*subscription).full) }); err != nil {
 		return err
+	}
+	for _, sub := range s.subscriptions {
+		if sub.full() {
+			s.end(sub)
+		}
 	}
 	s.scannedAt = at
 	for i, value := range values {
@@ -108,7 +117,7 @@ func (s *Server) Scan(ctx context.Context, at time.Time, values []float64) error
 	return nil
 }
 
-// AwaitSubscriber waits until one subscription monitors every variable.
+// AwaitSubscriber waits until one connected subscriber monitors every variable.
 func (s *Server) AwaitSubscriber(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -117,8 +126,8 @@ func (s *Server) AwaitSubscriber(ctx context.Context) error {
 	})
 }
 
-// AwaitDelivery waits until every subscriber has taken all changes and the time
-// of the last scan, and has come back for more.
+// AwaitDelivery waits until every connected subscriber has taken all changes and the
+// time of the last scan, and has come back for more.
 func (s *Server) AwaitDelivery(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -146,9 +155,10 @@ func (s *Server) await(ctx context.Context, done func() bool) error {
 	return nil
 }
 
+// some tests the subscriptions whose client is connected.
 func (s *Server) some(test func(*subscription) bool) bool {
 	for _, sub := range s.subscriptions {
-		if test(sub) {
+		if sub.session.connection != nil && test(sub) {
 			return true
 		}
 	}
