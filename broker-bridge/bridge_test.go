@@ -70,7 +70,7 @@ func start(t *testing.T, token string, answer func(key string, attempt int) int)
 	}
 	r.broker = client.WithTenant("plant")
 	// One from an earlier configuration, whose filter must not survive.
-	if err := r.broker.Subscribe(t.Context(), ngsild.Subscription{ID: subscription, EntityType: "Machine", Q: "never==1", Endpoint: own}); err != nil {
+	if _, err := r.broker.Do(t.Context(), "POST", "/subscriptions", []byte(`{"id":"`+subscription+`","type":"Subscription","entities":[{"type":"Machine"}],"q":"never==1","notification":{"endpoint":{"uri":"`+own+`"}}}`)); err != nil {
 		t.Fatal(err)
 	}
 	r.bridge, err = bridge.New(bridge.Config{
@@ -274,7 +274,7 @@ func TestSubscriptionIsRevivedAndRemade(t *testing.T) {
 	r.down.Store(false)
 	writeUntilDelivered()
 
-	if err := r.broker.Unsubscribe(t.Context(), subscription); err != nil {
+	if _, err := r.broker.Do(t.Context(), "DELETE", "/subscriptions/"+subscription, nil); err != nil {
 		t.Fatal(err)
 	}
 	testkit.Await(t, "a new subscription", func() bool { return strings.Count(r.log.String(), "msg=subscribed") == 2 })

@@ -8,14 +8,10 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/pipit-fn/pipit/internal/backoff"
+	"github.com/pipit-fn/pipit/internal/subscriber"
 	"github.com/pipit-fn/pipit/runtime/faas"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
-
-// checkEvery is how often a subscription is looked at. What is written while one
-// is paused is never notified.
-const checkEvery = time.Second
 
 // Trigger calls a function, or runs a workflow, whenever an entity of a type is written.
 type Trigger struct {
@@ -66,39 +62,9 @@ func (t Trigger) target() string {
 
 func (t Trigger) subscriptionID() string { return "urn:ngsi-ld:Subscription:" + t.Name }
 
-// keepSubscription makes the trigger's subscription, and until ctx ends revives
-// it when the broker pauses it and makes it anew when the broker loses it.
 func (b *Bridge) keepSubscription(ctx context.Context, r *route, made func()) {
-	subscription := ngsild.Subscription{
+	subscriber.Keep(ctx, b.config.Broker, subscriber.Subscription{
 		ID: r.subscriptionID(), EntityType: r.Type, IDPattern: r.IDPattern, Attributes: r.Attributes,
-		Endpoint: b.config.URL + "/notify",
-	}
-	if b.secret != "" {
-		subscription.Headers = map[string]string{headerSecret: b.secret}
-	}
-	exists, failures := false, 0
-	for ctx.Err() == nil {
-		var err error
-		var wasPaused bool
-		if exists {
-			wasPaused, err = b.config.Broker.Revive(ctx, subscription.ID)
-			exists = !errors.Is(err, ngsild.ErrNotFound)
-		} else if err = b.config.Broker.Subscribe(ctx, subscription); err == nil {
-			r.logger.Info("subscribed", "type", r.Type, "endpoint", subscription.Endpoint)
-			exists = true
-			made()
-		}
-		if wasPaused {
-			r.logger.Warn("the broker had paused the subscription, as it could not notify the bridge; check bridge.url", "endpoint", subscription.Endpoint)
-		}
-		if err == nil {
-			failures = 0
-			backoff.Sleep(ctx, checkEvery)
-			continue
-		}
-		if failures++; backoff.Notable(failures) && ctx.Err() == nil {
-			r.logger.Warn("cannot keep the subscription; trying again", "attempts", failures, "error", err)
-		}
-		backoff.Wait(ctx, failures)
-	}
+		Endpoint: b.config.URL + "/notify", Secret: b.secret,
+	}, r.logger, made)
 }

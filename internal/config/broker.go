@@ -1,8 +1,7 @@
 package config
 
 import (
-	"fmt"
-	"strings"
+	"cmp"
 
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
@@ -11,6 +10,8 @@ import (
 type Broker struct {
 	URL    string `yaml:"url"`
 	Tenant string `yaml:"tenant"`
+	// Context is the URL of the JSON-LD @context that every request names.
+	Context string `yaml:"context"`
 }
 
 // Client returns a client of the broker, or nil if there is none.
@@ -19,14 +20,14 @@ func (b Broker) Client() (*ngsild.Client, error) {
 		return nil, nil
 	}
 	client, err := ngsild.NewClient(b.URL, nil)
-	return client.WithTenant(b.Tenant), err
+	if err != nil {
+		return nil, err
+	}
+	return client.WithTenant(b.Tenant).WithLDContext(b.Context)
 }
 
-// Validate checks the URL and the tenant.
+// Validate checks the URLs and the tenant.
 func (b Broker) Validate() error {
-	if strings.ContainsFunc(b.Tenant, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return fmt.Errorf("the tenant %q must be ASCII without spaces", b.Tenant)
-	}
 	_, err := b.Client()
-	return err
+	return cmp.Or(ngsild.CheckTenant(b.Tenant), err)
 }

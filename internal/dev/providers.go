@@ -40,7 +40,8 @@ func coldStart() time.Duration {
 
 func (s *stack) startProviders(ctx context.Context) error {
 	env, closeEnv, err := faasenv.Config{
-		BrokerURL: s.Config.Broker.URL, RedisURL: s.Config.State.Redis, Skylark: skylark.Config{TLS: s.Config.State.TLS}, Logger: s.Logger,
+		BrokerURL: s.Config.Broker.URL, BrokerContext: s.Config.Broker.Context,
+		RedisURL: s.Config.State.Redis, Skylark: skylark.Config{TLS: s.Config.State.TLS}, Logger: s.Logger,
 	}.Open()
 	if err != nil {
 		return err

@@ -89,7 +89,7 @@ func scratchDir() (string, error) {
 func (s *stack) functionEnv() []string {
 	files := s.Config.State.TLS
 	env := []string{
-		"PIPIT_BROKER_URL=" + s.Config.Broker.URL, "PIPIT_BROKER_URL_FILE=",
+		"PIPIT_BROKER_URL=" + s.Config.Broker.URL, "PIPIT_BROKER_URL_FILE=", "PIPIT_BROKER_CONTEXT=" + s.Config.Broker.Context,
 		"PIPIT_STATE_REDIS=" + s.Config.State.Redis, "PIPIT_STATE_REDIS_FILE=",
 		"PIPIT_STATE_TLS_CA=" + files.CA, "PIPIT_STATE_TLS_CERT=" + files.Cert, "PIPIT_STATE_TLS_KEY=" + files.Key,
 		"PIPIT_STATE_LOCAL=", "PIPIT_STATE_LOCAL_FILE=", "PIPIT_STATE_ADDRESS=", "PIPIT_STATE_ELECT=", "LOCAL_NODE_HOST=",

@@ -20,7 +20,7 @@ import (
 const maxSecret = 64 << 10
 
 // FromEnvironment reads PIPIT_BROKER_URL and PIPIT_STATE_REDIS, each a [Secret];
-// Skylark's variables; PIPIT_TIMEOUT, or else OpenFaaS's exec_timeout or
+// PIPIT_BROKER_CONTEXT; Skylark's variables; PIPIT_TIMEOUT, or else OpenFaaS's exec_timeout or
 // write_timeout; and each setting from its [Variable].
 func FromEnvironment() (Config, error) {
 	broker, brokerErr := Secret("PIPIT_BROKER_URL")
@@ -28,11 +28,12 @@ func FromEnvironment() (Config, error) {
 	state, stateErr := skylarkFromEnvironment(redis)
 	timeout, timeoutErr := variables.Timeout()
 	return Config{
-		BrokerURL: broker,
-		RedisURL:  redis,
-		Skylark:   state,
-		Timeout:   timeout,
-		Setting:   func(function, name string) string { return os.Getenv(Variable(function, name)) },
+		BrokerURL:     broker,
+		BrokerContext: strings.TrimSpace(os.Getenv("PIPIT_BROKER_CONTEXT")),
+		RedisURL:      redis,
+		Skylark:       state,
+		Timeout:       timeout,
+		Setting:       func(function, name string) string { return os.Getenv(Variable(function, name)) },
 	}, errors.Join(brokerErr, redisErr, stateErr, timeoutErr)
 }
 

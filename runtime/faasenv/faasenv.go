@@ -19,6 +19,8 @@ import (
 // Config says where a function's services are. Each may be left out.
 type Config struct {
 	BrokerURL string
+	// BrokerContext is the URL of the JSON-LD @context that requests to the broker name.
+	BrokerContext string
 	// RedisURL is the home of per-entity state, so it must be the same wherever the function runs.
 	RedisURL string
 	// Skylark is where steps keep their outputs. Its Local is RedisURL by default, and its TLS is for both.
@@ -33,8 +35,11 @@ type Config struct {
 func (c Config) Open() (faas.Env, func(), error) {
 	env := faas.Env{Logger: c.Logger, Setting: c.Setting, Timeout: c.Timeout}
 	if c.BrokerURL != "" {
-		var err error
-		if env.Broker, err = ngsild.NewClient(c.BrokerURL, nil); err != nil {
+		broker, err := ngsild.NewClient(c.BrokerURL, nil)
+		if err == nil {
+			env.Broker, err = broker.WithLDContext(c.BrokerContext)
+		}
+		if err != nil {
 			return faas.Env{}, nil, err
 		}
 	}

@@ -26,7 +26,9 @@ var ErrNoBroker = errors.New("no broker is configured; set broker.url or PIPIT_B
 type Client struct {
 	base   string
 	tenant string
-	http   *http.Client
+	// ldContext is the URL of the @context, or empty for the core context.
+	ldContext string
+	http      *http.Client
 }
 
 // NewClient returns a client of the broker at a URL such as
@@ -34,7 +36,7 @@ type Client struct {
 // and gives each request ten seconds.
 func NewClient(brokerURL string, httpClient *http.Client) (*Client, error) {
 	u, err := url.Parse(brokerURL)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if err != nil || !isHTTP(u) {
 		return nil, errors.New("the broker's URL must look like http://127.0.0.1:1026")
 	}
 	if httpClient == nil {
@@ -57,7 +59,35 @@ func (c *Client) WithTenant(tenant string) *Client {
 	if c == nil || c.tenant == tenant {
 		return c
 	}
-	return &Client{base: c.base, tenant: tenant, http: c.http}
+	other := *c
+	other.tenant = tenant
+	return &other
+}
+
+// WithLDContext returns a client that shares c's connections, and names the JSON-LD
+// @context at a URL in each request. The broker downloads it; the client never does.
+// The empty URL is the core context.
+func (c *Client) WithLDContext(contextURL string) (*Client, error) {
+	if u, err := url.Parse(contextURL); contextURL != "" &&
+		(err != nil || !isHTTP(u) || u.User != nil || checkRunes("URL", contextURL, `<>"`) != nil) {
+		return nil, errors.New("the @context must be one URL like https://example.org/context.jsonld, with no space or login")
+	}
+	if c == nil {
+		return nil, nil
+	}
+	other := *c
+	other.ldContext = contextURL
+	return &other, nil
+}
+
+func isHTTP(u *url.URL) bool { return u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") }
+
+// LDContext is the URL of the @context that c names, if any.
+func (c *Client) LDContext() string {
+	if c == nil {
+		return ""
+	}
+	return c.ldContext
 }
 
 // Tenant names the tenant that c calls.
@@ -73,6 +103,13 @@ func (c *Client) Close() {
 	if c != nil {
 		c.http.CloseIdleConnections()
 	}
+}
+
+// Do makes a request that the client has no method for, and returns the body of a
+// 2xx answer. The path is what follows /ngsi-ld/v1, and body may be nil.
+func (c *Client) Do(ctx context.Context, method, path string, body json.RawMessage) (json.RawMessage, error) {
+	_, answer, err := c.do(ctx, method, path, body)
+	return answer, err
 }
 
 // send makes a request with a JSON body, and returns the status and body of a 2xx answer.
@@ -113,6 +150,9 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte) (int,
 	}
 	if c.tenant != "" {
 		req.Header.Set("NGSILD-Tenant", c.tenant)
+	}
+	if c.ldContext != "" {
+		req.Header.Set("Link", "<"+c.ldContext+`>; rel="http://www.w3.org/ns/json-ld#context"; type="application/ld+json"`)
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {

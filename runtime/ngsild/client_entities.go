@@ -80,16 +80,25 @@ type Query struct {
 
 // Entities yields the entities that match, a page at a time. It ends after the first error.
 func (c *Client) Entities(ctx context.Context, query Query) iter.Seq2[Entity, error] {
-	return func(yield func(Entity, error) bool) {
+	return pages[Entity](ctx, c, query)
+}
+
+// EntitiesJSON is [Client.Entities] without the decoding.
+func (c *Client) EntitiesJSON(ctx context.Context, query Query) iter.Seq2[json.RawMessage, error] {
+	return pages[json.RawMessage](ctx, c, query)
+}
+
+func pages[T Entity | json.RawMessage](ctx context.Context, c *Client, query Query) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
 		params := url.Values{"type": {query.Type}, "limit": {strconv.Itoa(pageSize)}}
 		if query.Q != "" {
 			params.Set("q", query.Q)
 		}
 		for offset := 0; ; offset += pageSize {
 			params.Set("offset", strconv.Itoa(offset))
-			var page []Entity
+			var page []T
 			if err := c.get(ctx, "/entities?"+params.Encode(), &page); err != nil {
-				yield(Entity{}, err)
+				yield(*new(T), err)
 				return
 			}
 			for _, e := range page {

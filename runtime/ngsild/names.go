@@ -33,6 +33,14 @@ func CheckName(name string) error {
 	return checkRunes("attribute name", name, `=[]&?"'`)
 }
 
+// CheckTenant reports why name cannot be sent as a tenant's, or returns nil.
+func CheckTenant(name string) error {
+	if strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return fmt.Errorf("the tenant %q must be ASCII without spaces", name)
+	}
+	return nil
+}
+
 func checkRunes(what, text, forbidden string) error {
 	for _, r := range text {
 		if r == ' ' || unicode.IsControl(r) || strings.ContainsRune(forbidden, r) {
