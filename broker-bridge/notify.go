@@ -167,7 +167,7 @@ func (r *route) split(n notification, tenant string) (events []event, malformed 
 		}
 		e := event{route: r, tenant: tenant, entity: entity.ID, body: raw, arrived: time.Now()}
 		var identity string
-		if stamp, ok := entity.Stamp(r.Attributes...); ok {
+		if stamp, ok := entity.Stamp(); ok {
 			e.stamp, identity = stamp, fmt.Sprintf("%s/%d", url.PathEscape(stamp.Epoch), stamp.Seq)
 		} else {
 			// Content alone would not do: a value that returns is a new event.

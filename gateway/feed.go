@@ -136,6 +136,6 @@ func (f *feed) upsert(ctx context.Context, windows []ngsild.Window) error {
 		a.ObservedAt, a.UnitCode = w.End, f.machine.Sensors[i].Unit
 		e.Attributes[f.machine.Sensors[i].Attribute] = a
 	}
-	e.Attributes[ngsild.WindowEpoch], _ = ngsild.NewProperty(windows[0].Epoch) // text always encodes
+	e.Attributes[ngsild.WindowStamp], _ = ngsild.NewProperty(windows[0].Stamp) // text always encodes
 	return f.broker.Upsert(ctx, e)
 }

@@ -153,7 +153,7 @@ func TestEveryRowArrivesInOrder(t *testing.T) {
 		t.Errorf("the unit is %q", unit)
 	}
 	stamp, _ := p.entities[0].Stamp()
-	if named := string(p.entities[0].Attributes[ngsild.WindowEpoch].Value); named != `"`+stamp.Epoch+`"` {
+	if named := string(p.entities[0].Attributes[ngsild.WindowStamp].Value); named != `{"epoch":"`+stamp.Epoch+`","seq":1}` {
 		t.Errorf("the entity names the epoch %s, and its windows are of %q", named, stamp.Epoch)
 	}
 }

@@ -21,7 +21,7 @@ func readWindows(machine ngsild.Entity, sensors []string) (_ []ngsild.Window, mi
 		if err := json.Unmarshal(attribute.Value, w); err != nil {
 			return nil, "", fmt.Errorf("sensor %s: %w", sensor, err)
 		}
-		if w.Epoch != newest.Epoch {
+		if _, named := machine.Attributes[ngsild.WindowStamp]; w.Epoch != newest.Epoch || w.Seq < newest.Seq && named && !machine.Partial() {
 			return nil, fmt.Sprintf("the sensor %s is no longer written", sensor), nil
 		}
 		// An error, not a verdict: some brokers notify a write attribute by attribute,

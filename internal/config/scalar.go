@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding"
 	"errors"
 	"fmt"
 	"math"
@@ -27,6 +28,12 @@ func setScalar(node ast.Node, target reflect.Value) error {
 	text, err := expand(written)
 	if err != nil {
 		return err
+	}
+	if own, ok := target.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		if err := own.UnmarshalText([]byte(text)); err != nil {
+			return fmt.Errorf("is wrong: %w", err)
+		}
+		return nil
 	}
 	want := ""
 	switch target.Interface().(type) {

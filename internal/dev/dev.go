@@ -46,7 +46,9 @@ type Options struct {
 // stack is the running parts.
 type stack struct {
 	Options
-	parts    *parts
+	parts *parts
+	// data is a temporary folder for what the services store.
+	data     string
 	observer *observer
 	// workbench is nil without a Function.
 	workbench *workbench

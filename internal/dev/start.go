@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
@@ -30,6 +31,10 @@ func (s *stack) start(ctx context.Context) error {
 		return err
 	}
 	s.parts.finally(func() { _ = front.Close() }) // in case it is never served
+	if s.data, err = os.MkdirTemp("", "pipit-dev-"); err != nil {
+		return err
+	}
+	s.parts.finally(func() { _ = os.RemoveAll(s.data) })
 	s.Config.Functions = withPrebuilt(s.Config.Functions)
 	if err := s.startMachine(); err != nil {
 		return err

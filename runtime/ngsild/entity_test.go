@@ -125,18 +125,21 @@ func TestStampIsThatOfTheNewestWindow(t *testing.T) {
 	e := parse(t, `{"id":"urn:a","type":"T","plain":1,
 		"retired":{"value":{"epoch":"old","seq":900},"observedAt":"2026-01-01T00:00:00Z"},
 		"behind": {"value":{"epoch":"new","seq":6},"observedAt":"2026-02-01T00:00:00Z"},
-		"ahead":  {"value":{"epoch":"new","seq":7},"observedAt":"2026-02-01T00:00:00Z"}}`)
+		"ahead":  {"value":{"epoch":"new","seq":7,"slots":1},"observedAt":"2026-02-01T00:00:00Z"}}`)
 	if got, _ := e.Stamp(); got != (ngsild.Stamp{Epoch: "new", Seq: 7}) {
 		t.Errorf("Stamp() = %v", got)
 	}
-	if got, _ := e.Stamp("behind"); got.Seq != 6 {
-		t.Errorf("Stamp(behind) = %v", got)
-	}
-	if got, ok := e.Stamp("plain"); ok {
-		t.Errorf("Stamp(plain) = %v, want none", got)
-	}
-	e.Attributes[ngsild.WindowEpoch], _ = ngsild.NewProperty("old") // the machine's clock was set back
-	if got, _ := e.Stamp(); got != (ngsild.Stamp{Epoch: "old", Seq: 900}) {
-		t.Errorf("Stamp() = %v, not of the epoch in force", got)
+	for stamp, partial := range map[string]bool{
+		`{"epoch":"old","seq":900}`:                false, // the machine's clock was set back
+		`{"epoch":"old","seq":900,"partial":true}`: true,
+		`{"epoch":"new","seq":7}`:                  false,
+		`{"epoch":"new","seq":6}`:                  true,
+	} {
+		e.Attributes[ngsild.WindowStamp] = ngsild.Attribute{Value: json.RawMessage(stamp)}
+		var want ngsild.Stamp
+		err := json.Unmarshal([]byte(stamp), &want)
+		if got, _ := e.Stamp(); err != nil || got != want || e.Partial() != partial {
+			t.Errorf("with %s, Stamp() = %v and Partial() = %v", stamp, got, e.Partial())
+		}
 	}
 }

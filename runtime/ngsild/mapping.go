@@ -1,7 +1,6 @@
 package ngsild
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,7 +12,6 @@ import (
 var (
 	entityType    = reflect.TypeFor[Entity]()
 	attributeType = reflect.TypeFor[Attribute]()
-	errNoValue    = errors.New("has no value")
 )
 
 // Mapping converts between entities and a struct type T whose fields name
@@ -28,11 +26,11 @@ var (
 //	}
 //
 // A missing attribute is an error unless its field is a pointer; it never reads
-// as zero. On a window, a number or bool reads the last sample and a slice of
-// numbers reads one value for each slot; a sample that is not usable counts as
-// missing, and so does a window that is left from an earlier epoch. A [Window]
-// field reads every sample, and an [Attribute] field whatever there is. T may
-// also be [Entity] itself.
+// as zero. On a window, a field of the sensor's own type reads the last sample,
+// and a slice of that type reads one value for each slot. A sample that is bad or
+// not finite counts as missing, and so does a sensor that the gateway no longer
+// writes. A [Window] field reads every sample, and an [Attribute] field whatever
+// there is. T may also be [Entity] itself.
 type Mapping[T any] struct{ fields []field }
 
 type field struct {
@@ -117,101 +115,6 @@ func (m *Mapping[T]) Decode(e Entity) (T, error) {
 		}
 	}
 	return out, nil
-}
-
-func (f field) decode(e Entity, latest func() Stamp, target reflect.Value) error {
-	optional := target.Kind() == reflect.Pointer
-	a, found := e.Attributes[f.name]
-	stamp, isWindow := a.windowStamp()
-	_, isResult := e.Attributes[ResultStamp] // whose windows are a handler's, of any age
-	stale := isWindow && !isResult && stamp != latest() &&
-		target.Type() != attributeType && target.Type() != reflect.PointerTo(attributeType)
-	switch {
-	case stale && stamp.Epoch == latest().Epoch: // some brokers notify a write attribute by attribute
-		return fmt.Errorf("holds window %d while another holds window %d", stamp.Seq, latest().Seq)
-	case (stale || !found) && optional:
-		return nil
-	case stale:
-		return errors.New("is no longer written by the gateway")
-	case !found:
-		return errors.New("is missing; make its field a pointer if that is expected")
-	case f.unit != "" && a.UnitCode != "" && a.UnitCode != f.unit:
-		return fmt.Errorf("is in %s, but its field is in %s", a.UnitCode, f.unit)
-	case !optional:
-		return decodeValue(a, isWindow, target)
-	}
-	value := reflect.New(target.Type().Elem())
-	err := decodeValue(a, isWindow, value.Elem())
-	if err == nil {
-		target.Set(value)
-	} else if !errors.Is(err, errNoValue) {
-		return err
-	}
-	return nil
-}
-
-func decodeValue(a Attribute, isWindow bool, target reflect.Value) error {
-	switch {
-	case target.Type() == attributeType:
-		target.Set(reflect.ValueOf(a))
-		return nil
-	case a.isNull():
-		return errNoValue
-	case a.DatasetID != "" && len(a.Others) > 0:
-		return fmt.Errorf("has %d instances and no default one; read it as an ngsild.Attribute", len(a.Others)+1)
-	}
-	raw := a.Value
-	if isWindow {
-		var err error
-		if raw, err = plainValue(a, target.Type()); err != nil {
-			return err
-		}
-	}
-	err := json.Unmarshal(raw, target.Addr().Interface())
-	if err != nil && target.Kind() == reflect.Slice && raw[0] != '[' {
-		// Brokers reduce an array of one to its element.
-		err = json.Unmarshal(fmt.Appendf(nil, "[%s]", raw), target.Addr().Interface())
-	}
-	if mismatch := new(json.UnmarshalTypeError); errors.As(err, &mismatch) {
-		return fmt.Errorf("is %s, which does not fit %s", excerpt(raw), target.Type())
-	} else if err != nil {
-		return fmt.Errorf("cannot be read: %w", err)
-	}
-	return nil
-}
-
-// plainValue reduces a window to what a field of type t expects. For any
-// type but numbers, booleans and slices of them, that is the window as it is.
-func plainValue(a Attribute, t reflect.Type) (json.RawMessage, error) {
-	series := t.Kind() == reflect.Slice && t.Elem().Kind() != reflect.Uint8
-	if series {
-		t = t.Elem()
-	}
-	if t.Kind() < reflect.Bool || t.Kind() > reflect.Float64 {
-		return a.Value, nil
-	}
-	var w Window
-	if err := json.Unmarshal(a.Value, &w); err != nil {
-		return nil, fmt.Errorf("cannot be read: %w", err)
-	}
-	samples := []Sample{w.Last()}
-	if series {
-		samples = w.Resample()
-	}
-	values := make([]any, len(samples))
-	for i, s := range samples {
-		if !s.Usable() {
-			return nil, fmt.Errorf("%w: a sample is %v with status 0x%08X", errNoValue, s.Value, uint32(s.Quality))
-		}
-		values[i] = s.Value
-		if t.Kind() == reflect.Bool {
-			values[i] = s.Value != 0
-		}
-	}
-	if series {
-		return json.Marshal(values)
-	}
-	return json.Marshal(values[0])
 }
 
 // Encode makes an entity of a T. A nil pointer, slice or map is left out.

@@ -3,7 +3,6 @@ package ngsild
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"time"
 )
 
@@ -15,12 +14,12 @@ const (
 	ResultStamp = "resultStamp"
 )
 
-// WindowEpoch is a property of a machine's entity that names the epoch of its
-// current windows. Those of other epochs belong to sensors that are no longer written.
-const WindowEpoch = "windowEpoch"
+// WindowStamp is a property of a machine's entity whose value is the [Stamp] of the gateway's
+// latest write. Values with an earlier one belong to sensors that are no longer written.
+const WindowStamp = "windowStamp"
 
 // Reserved reports whether Pipit reads a meaning into an attribute's name, so that no sensor can have it.
-func Reserved(name string) bool { return name == ResultStamp || name == WindowEpoch }
+func Reserved(name string) bool { return name == ResultStamp || name == WindowStamp }
 
 // Stamp identifies one write of an entity, however often it is delivered.
 type Stamp struct {
@@ -30,48 +29,65 @@ type Stamp struct {
 	Seq uint64 `json:"seq"`
 }
 
-// Stamp returns the identity of the entity's latest write: a result's own
-// stamp, or else that of the newest window among the named attributes (all, if
-// none is named). Without a [WindowEpoch], the epoch observed last is the newest.
-func (e Entity) Stamp(attributes ...string) (Stamp, bool) {
-	if stamp, ok := e.Attributes[ResultStamp].stamp(); ok {
-		return stamp, true
+// Stamp returns the identity of the entity's latest write: its [ResultStamp] or its
+// [WindowStamp]. Without either, it is that of the window that was observed last.
+func (e Entity) Stamp() (Stamp, bool) {
+	for _, name := range []string{ResultStamp, WindowStamp} {
+		if s, ok := e.Attributes[name].stamped(); ok {
+			return s.Stamp, true
+		}
 	}
-	var current string
-	_ = json.Unmarshal(e.Attributes[WindowEpoch].Value, &current) // it may be absent
 	var newest Stamp
 	var newestAt time.Time
-	for name, a := range e.Attributes {
-		if len(attributes) > 0 && !slices.Contains(attributes, name) {
-			continue
+	for _, a := range e.Attributes {
+		s, ok := a.stamped()
+		order := cmp.Or(a.ObservedAt.Compare(newestAt), cmp.Compare(s.Epoch, newest.Epoch))
+		if s.Epoch == newest.Epoch { // the source's clock may have stepped back
+			order = cmp.Compare(s.Seq, newest.Seq)
 		}
-		stamp, ok := a.stamp()
-		if !ok || current != "" && stamp.Epoch != current {
-			continue
-		}
-		order := cmp.Or(a.ObservedAt.Compare(newestAt), cmp.Compare(stamp.Epoch, newest.Epoch))
-		if stamp.Epoch == newest.Epoch { // the source's clock may have stepped back
-			order = cmp.Compare(stamp.Seq, newest.Seq)
-		}
-		if order > 0 {
-			newest, newestAt = stamp, a.ObservedAt
+		if ok && order > 0 {
+			newest, newestAt = s.Stamp, a.ObservedAt
 		}
 	}
 	return newest, newest.Epoch != ""
 }
 
-func (a Attribute) stamp() (Stamp, bool) {
-	var stamp Stamp
-	ok := len(a.Value) > 0 && a.Value[0] == '{' && json.Unmarshal(a.Value, &stamp) == nil
-	return stamp, ok && stamp.Epoch != "" && stamp.Seq > 0
+// Partial reports whether a machine's entity holds only part of a write: one that is too
+// large for a request, or that a broker notifies attribute by attribute. The whole follows.
+func (e Entity) Partial() bool {
+	write, ok := e.Attributes[WindowStamp].stamped()
+	if _, isResult := e.Attributes[ResultStamp]; !ok || isResult {
+		return false
+	}
+	for _, a := range e.Attributes {
+		if s, ok := a.reading(); ok && s.Epoch == write.Epoch && s.Seq > write.Seq {
+			return true
+		}
+	}
+	return write.Partial
 }
 
-// windowStamp is stamp for windows alone; other values may have such members too.
-func (a Attribute) windowStamp() (Stamp, bool) {
-	var w struct {
-		Stamp
-		Slots int `json:"slots"`
+// stamped is a value with a stamp, and the members that tell what else it is.
+type stamped struct {
+	Stamp
+	// Partial is a [WindowStamp]'s, and Slots a window's.
+	Partial bool `json:"partial"`
+	Slots   int  `json:"slots"`
+	// Quality and Exact are a plain value's. The latter is its JSON, if a broker would change that.
+	Quality Quality `json:"statusCode"`
+	Exact   string  `json:"exactValue"`
+}
+
+func (a Attribute) stamped() (s stamped, ok bool) {
+	ok = len(a.Value) > 0 && a.Value[0] == '{' && json.Unmarshal(a.Value, &s) == nil
+	return s, ok && s.Epoch != "" && s.Seq > 0
+}
+
+// reading returns the stamp of what the gateway wrote for a sensor: a window, or a plain value with its sub-property.
+func (a Attribute) reading() (stamped, bool) {
+	if s, ok := a.Sub["sample"].stamped(); ok {
+		return s, true
 	}
-	ok := len(a.Value) > 0 && a.Value[0] == '{' && json.Unmarshal(a.Value, &w) == nil
-	return w.Stamp, ok && w.Epoch != "" && w.Seq > 0 && w.Slots > 0
+	s, ok := a.stamped()
+	return s, ok && s.Slots > 0
 }

@@ -1,9 +1,6 @@
 package ngsild
 
-import (
-	"math"
-	"time"
-)
+import "time"
 
 // Quality is a sample's OPC UA status code. Zero is good.
 type Quality uint32
@@ -26,10 +23,8 @@ type Sample struct {
 	JSON string
 }
 
-// Usable reports whether the sample is of good quality and finite.
-func (s Sample) Usable() bool {
-	return s.Quality.Good() && !math.IsNaN(s.Value) && !math.IsInf(s.Value, 0)
-}
+// Usable reports whether the sample is a finite number of good quality.
+func (s Sample) Usable() bool { return s.Quality.Good() && finite(s.Value) }
 
 // Window is what one sensor reported from Start up to, but not including, End.
 // The windows of a machine that share a Stamp cover the same span.
@@ -41,6 +36,8 @@ type Window struct {
 	Start, End time.Time
 	// Slots is the number of sampling intervals in the span.
 	Slots int
+	// Gap, if set, says why samples may be missing since the window before.
+	Gap string
 	// Held is the value in force at Start, or nil if the sensor had none yet.
 	Held *Sample
 	// Samples are in order of time. One that reached the gateway after its own

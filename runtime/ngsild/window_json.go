@@ -2,10 +2,10 @@ package ngsild
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -24,13 +24,16 @@ type windowJSON struct {
 	Start   time.Time     `json:"start"`
 	End     time.Time     `json:"end"`
 	Slots   int           `json:"slots"`
-	Held    *heldJSON     `json:"held,omitempty"`
+	Gap     string        `json:"gap"`
+	Held    *heldJSON     `json:"held"`
 	Values  list[float64] `json:"values"`
 	Times   list[int64]   `json:"times"`
 	Quality list[Quality] `json:"quality"`
 	// Exact repeats the held value and the values as text when a broker would
 	// change one: Orion-LD keeps six decimals, and JSON has no NaN.
-	Exact string `json:"exact,omitempty"`
+	Exact string `json:"exact"`
+	// Data is an array with the [Sample.JSON] of each, or null. It is text, so that a broker leaves it alone.
+	Data string `json:"data"`
 }
 
 type heldJSON struct {
@@ -53,36 +56,6 @@ func (l *list[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &(*l)[0])
 }
 
-// MarshalJSON writes the value of a window's property.
-func (w Window) MarshalJSON() ([]byte, error) {
-	n := len(w.Samples)
-	out := windowJSON{
-		Version: windowVersion, Stamp: w.Stamp, Start: w.Start.UTC(), End: w.End.UTC(), Slots: w.Slots,
-		Values: make([]float64, n), Times: make([]int64, n), Quality: make([]Quality, n),
-	}
-	var exact []byte
-	changed := false
-	encode := func(s Sample) (float64, int64, Quality) {
-		exact = append(strconv.AppendFloat(exact, s.Value, 'g', -1, 64), ' ')
-		if math.IsNaN(s.Value) || math.IsInf(s.Value, 0) {
-			s.Value, changed = 0, true
-		}
-		changed = changed || math.Round(s.Value*1e6)/1e6 != s.Value
-		return s.Value, s.Time.UnixMicro() - w.Start.UnixMicro(), s.Quality
-	}
-	if w.Held != nil {
-		value, at, quality := encode(*w.Held)
-		out.Held = &heldJSON{&value, at, quality}
-	}
-	for i, s := range w.Samples {
-		out.Values[i], out.Times[i], out.Quality[i] = encode(s)
-	}
-	if changed {
-		out.Exact = string(exact[:len(exact)-1])
-	}
-	return json.Marshal(out)
-}
-
 // UnmarshalJSON reads the value of a window's property.
 func (w *Window) UnmarshalJSON(data []byte) error {
 	var in windowJSON
@@ -103,10 +76,10 @@ func (w *Window) UnmarshalJSON(data []byte) error {
 	for i, value := range in.Values {
 		all = append(all, Sample{Time: at(in.Times[i]), Value: value, Quality: in.Quality[i]})
 	}
-	if err := restoreExact(all, in.Exact); err != nil {
+	if err := cmp.Or(restoreExact(all, in.Exact), restoreData(all, in.Data)); err != nil {
 		return err
 	}
-	*w = Window{Stamp: in.Stamp, Start: in.Start, End: in.End, Slots: in.Slots, Samples: all}
+	*w = Window{Stamp: in.Stamp, Start: in.Start, End: in.End, Slots: in.Slots, Gap: in.Gap, Samples: all}
 	if in.Held != nil {
 		w.Held, w.Samples = &all[0], all[1:]
 	}
@@ -145,6 +118,22 @@ func restoreExact(samples []Sample, exact string) error {
 			return fmt.Errorf("the window's exact value %q is not a number", text)
 		}
 		samples[i].Value = value
+	}
+	return nil
+}
+
+func restoreData(samples []Sample, data string) error {
+	if data == "" {
+		return nil
+	}
+	var values []json.RawMessage
+	if json.Unmarshal([]byte(data), &values) != nil || len(values) != len(samples) {
+		return fmt.Errorf("the window's data is not an array of %d values", len(samples))
+	}
+	for i, value := range values {
+		if string(value) != "null" {
+			samples[i].JSON = string(value)
+		}
 	}
 	return nil
 }
