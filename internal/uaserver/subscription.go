@@ -12,7 +12,7 @@ const (
 	maxPerPublish    = 5000
 	// lifetime is how long a session outlives its connection, and a subscription its client's
 	// last publish request. So it is the longest that a stalled client can hold up the machine.
-	lifetime = 2 * time.Minute
+	lifetime = time.Minute
 )
 
 // subscription is guarded by the server's lock.
