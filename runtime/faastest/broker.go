@@ -17,10 +17,11 @@ import (
 type broker struct {
 	mu       sync.Mutex
 	entities map[string]ngsild.Entity
+	commands []ngsild.Command
 }
 
-func newBroker() (*ngsild.Client, error) {
-	return ngsild.NewClient("http://broker.test", &http.Client{Transport: &broker{entities: map[string]ngsild.Entity{}}})
+func (b *broker) client() (*ngsild.Client, error) {
+	return ngsild.NewClient("http://broker.test", &http.Client{Transport: b})
 }
 
 func (b *broker) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -50,6 +51,9 @@ func (b *broker) upsert(r *http.Request) error {
 		return err
 	}
 	for _, e := range batch {
+		if err := b.noteCommands(e); err != nil {
+			return err
+		}
 		if stored, ok := b.entities[e.ID]; ok && r.URL.Query().Get("options") == "update" {
 			maps.Copy(stored.Attributes, e.Attributes)
 		} else {

@@ -33,11 +33,12 @@ type Harness struct {
 	// EntityID is the entity of a call whose input names none.
 	EntityID string
 
-	t     testing.TB
-	kind  faas.Kind
-	env   faas.Env
-	hosts []host
-	calls int
+	t      testing.TB
+	kind   faas.Kind
+	env    faas.Env
+	broker *broker
+	hosts  []host
+	calls  int
 }
 
 // New returns a harness for fn. The function's log goes to the test's.
@@ -53,7 +54,8 @@ func New(t testing.TB, fn *faas.Function) *Harness {
 		t.Fatal(err)
 	}
 	t.Cleanup(closeEnv)
-	if env.Broker, err = newBroker(); err != nil {
+	h.broker = &broker{entities: map[string]ngsild.Entity{}}
+	if env.Broker, err = h.broker.client(); err != nil {
 		t.Fatal(err)
 	}
 	instance := faas.NewInstance(fn, env)
