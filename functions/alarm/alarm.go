@@ -1,4 +1,5 @@
 // Package alarm keeps one NGSI-LD alarm for each incident, and tells a webhook of it.
+// If it is set to, it answers a lasting anomaly with commands to the machine.
 //
 // It is called in three ways: by a trigger, with a [Finding] about a machine; as the
 // wildfire workflow's last step; and by an operator, with a [Command].
@@ -64,6 +65,9 @@ type Alarm struct {
 	PeakScore float64 `ngsi:"peakScore" json:"peakScore"`
 	// Reason says why the windows cannot be judged, if that is the cause.
 	Reason *string `ngsi:"reason" json:"reason,omitempty"`
+	// Command is the last that was issued to the machine since it was normal. Withheld says why one may not have been.
+	Command  *string `ngsi:"command" json:"command,omitempty"`
+	Withheld *string `ngsi:"withheld" json:"withheld,omitempty"`
 
 	// Image is the digest of the last image that showed the fire, and Pixels how many of its pixels burn.
 	Image  *string `ngsi:"image" json:"image,omitempty"`

@@ -133,6 +133,13 @@ func TestBadInput(t *testing.T) {
 func TestBadSettings(t *testing.T) {
 	for cause, settings := range map[string][]string{
 		`raiseAfter is "0"`:            {"raiseAfter", "0"},
+		`escalate has "halt"; write`:   {"escalate", "slow after 3, halt"},
+		`"halt after 0"; write`:        {"escalate", "halt after 0"},
+		`after 5"; write`:              {"escalate", "slow after 3 halt after 5"},
+		"more windows than":            {"escalate", "slow after 5, halt after 5"},
+		"a command of its own":         {"escalate", "halt after 5, halt after 6"},
+		"which is no command":          {"escalate", "a=b after 5"},
+		`commandWithin is "0s"`:        {"commandWithin", "0s"},
 		`silentAfter is "30"`:          {"silentAfter", "30"},
 		"webhook must look like":       {"webhook", "alerts.example/secret"},
 		"webhook must look like https": {"webhookToken", "secret"},

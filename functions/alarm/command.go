@@ -78,6 +78,7 @@ func (r *record) obey(c Command, now time.Time) error {
 	case clears:
 		a.ClearedBy, a.PeakScore = optional(c.By), max(a.PeakScore, r.Watch.Peak)
 		r.Watch.dismiss()
+		r.Escalation.Windows = 0
 		r.clear(now)
 	case unseen:
 		if a.Status == Raised {

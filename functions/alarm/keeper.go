@@ -31,6 +31,7 @@ func (k *keeper) apply(ctx context.Context, id string, decide func(*record, time
 			return openErr
 		}
 		now := k.now()
+		r.dropExpired(now)
 		err := decide(r, now)
 		if openErr != nil && !r.Alarm.stands() && !errors.Is(err, errNoIncident) { // only a new alarm matters more than the one that it replaces
 			return openErr
@@ -46,12 +47,18 @@ func (k *keeper) apply(ctx context.Context, id string, decide func(*record, time
 	if dropped > 0 {
 		faas.Logger(ctx).Error("too many notices wait for the webhook, so the oldest are dropped", "alarm", id, "dropped", dropped)
 	}
+	for _, n := range r.happened {
+		if n.Event == EventWithheld {
+			faas.Logger(ctx).Error("a command is withheld", "alarm", id, "cause", *n.Alarm.Withheld)
+		}
+	}
 
 	// Neither waits for the other: a broker that is down is a reason for an alarm.
 	notified := make(chan error, 1)
 	go func() { notified <- k.notify(ctx, r) }()
+	err = issue(ctx, r) // before the alarm, as the machine is waiting
 	if wrote = r.Written != r.Stamp.Seq; wrote {
-		err = write(ctx, r)
+		err = errors.Join(err, write(ctx, r))
 	}
 	return r, wrote, errors.Join(err, <-notified)
 }
@@ -80,6 +87,9 @@ func (r *record) open(ctx context.Context, id string) error {
 	} else {
 		if r.Alarm, r.Watch = a, resume(a); a.Image != nil {
 			r.Lookout.Seen = []string{short(*a.Image)}
+		}
+		if a.Command != nil {
+			r.Escalation.Last = *a.Command
 		}
 	}
 	return nil

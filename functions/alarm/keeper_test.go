@@ -1,6 +1,7 @@
 package alarm_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/alicebob/miniredis/v2"
 
@@ -23,6 +25,9 @@ import (
 type site struct {
 	t        *testing.T
 	instance *faas.Instance
+	// settings are read at the first call.
+	settings map[string]string
+	clock    atomic.Pointer[time.Time]
 	steps    faas.StepStore
 	down     atomic.Bool
 	mu       sync.Mutex
@@ -47,16 +52,17 @@ func newSite(t *testing.T, webhook string, admit func(body string) int) *site {
 		w.WriteHeader(status)
 	}))
 	t.Cleanup(broker.Close)
-	settings := map[string]string{"raiseAfter": "1", "clearAfter": "1", "webhook": webhook}
+	s.settings = map[string]string{"raiseAfter": "1", "clearAfter": "1", "webhook": webhook}
 	env, closeEnv, err := faasenv.Config{
 		BrokerURL: broker.URL, RedisURL: "redis://" + miniredis.RunT(t).Addr(), Logger: slog.New(slog.DiscardHandler),
-		Setting: func(_, name string) string { return settings[name] },
+		Setting: func(_, name string) string { return s.settings[name] },
 	}.Open()
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(closeEnv)
-	s.instance, s.steps = faas.NewInstance(alarm.New(), env), env.Steps
+	now := func() time.Time { return *cmp.Or(s.clock.Load(), new(time.Now())) }
+	s.instance, s.steps = faas.NewInstance(alarm.NewWithClock(now), env), env.Steps
 	return s
 }
 

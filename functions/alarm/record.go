@@ -17,9 +17,10 @@ type record struct {
 	Stamp   ngsild.Stamp `json:"stamp"`
 	Written uint64       `json:"written"`
 
-	Watch   watch   `json:"watch,omitzero"`
-	Lookout lookout `json:"lookout,omitzero"`
-	Outbox  outbox  `json:"outbox,omitzero"`
+	Watch      watch      `json:"watch,omitzero"`
+	Escalation escalation `json:"escalation,omitzero"`
+	Lookout    lookout    `json:"lookout,omitzero"`
+	Outbox     outbox     `json:"outbox,omitzero"`
 
 	// happened is what the present call has done, for the outbox.
 	happened []Notice
@@ -32,6 +33,8 @@ type Event string
 const (
 	EventRaised       Event = "raised"
 	EventChanged      Event = "changed"
+	EventEscalated    Event = "escalated"
+	EventWithheld     Event = "withheld"
 	EventAcknowledged Event = "acknowledged"
 	EventCleared      Event = "cleared"
 )
@@ -48,6 +51,7 @@ func (r *record) pending() bool { return r.Written != r.Stamp.Seq || len(r.Outbo
 func (r *record) raise(a Alarm) {
 	a.ID, a.Status, a.Incident = r.Alarm.ID, Raised, r.Alarm.Incident+1
 	r.Alarm = a
+	r.Alarm.Command = optional(r.Escalation.Last)
 	r.announce(EventRaised)
 }
 

@@ -22,12 +22,15 @@ type rules struct {
 	raiseAfter, clearAfter int
 	// silentAfter is 0 if it follows the length of the machine's windows.
 	silentAfter time.Duration
+	// steps are the commands for a lasting anomaly, and commandWithin their life from the window's end.
+	steps         []step
+	commandWithin time.Duration
 }
 
 const never = time.Duration(math.MaxInt64)
 
 func (k *keeper) start(ctx context.Context) error {
-	var errs [6]error
+	var errs [8]error
 	k.raiseAfter, errs[0] = count(ctx, "raiseAfter", 3)
 	k.clearAfter, errs[1] = count(ctx, "clearAfter", 5)
 	if k.silentAfter = never; faas.Setting(ctx, "silentAfter") != "never" {
@@ -35,8 +38,10 @@ func (k *keeper) start(ctx context.Context) error {
 	}
 	k.webhook, errs[3] = newWebhook(ctx)
 	k.confirmer, errs[4] = wildfire.LoadConfirmer(ctx)
+	k.steps, errs[5] = parseSteps(faas.Setting(ctx, "escalate"))
+	k.commandWithin, errs[6] = duration(ctx, "commandWithin", 10*time.Second)
 	if faas.Broker(ctx) == nil {
-		errs[5] = ngsild.ErrNoBroker
+		errs[7] = ngsild.ErrNoBroker
 	}
 	return errors.Join(errs[:]...)
 }

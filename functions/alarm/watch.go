@@ -89,8 +89,8 @@ func (w *watch) patience(rules rules) time.Duration {
 
 func (r *record) weigh(f Finding, rules rules, now time.Time) {
 	w, wasAnomalous := &r.Watch, r.Watch.Anomalous
-	at := now
-	if f.Stamp.Epoch != w.Last.Epoch || f.Stamp.Seq > w.Last.Seq || w.Heard.IsZero() {
+	at, isNew := now, f.Stamp.Epoch != w.Last.Epoch || f.Stamp.Seq > w.Last.Seq || w.Heard.IsZero()
+	if isNew {
 		w.take(f, rules, now)
 		at = f.WindowEnd
 	}
@@ -123,6 +123,9 @@ func (r *record) weigh(f Finding, rules rules, now time.Time) {
 	case cause != a.Cause:
 		a.Cause, a.Reason, a.PeakScore = cause, reason, max(a.PeakScore, w.Peak)
 		r.announce(EventChanged)
+	}
+	if isNew {
+		r.escalate(f, rules, now)
 	}
 }
 

@@ -64,6 +64,11 @@ func (w *webhook) send(ctx context.Context, n Notice) error {
 	a := n.Alarm
 	n.Tenant = faas.Info(ctx).Tenant
 	n.Text = fmt.Sprintf("Alarm %s: %s at %s (incident %d)", n.Event, a.Cause, plain.Replace(a.Source), a.Incident)
+	if n.Event == EventEscalated {
+		n.Text += "; issued " + *a.Command
+	} else if n.Event == EventWithheld {
+		n.Text += "; no command, as " + *a.Withheld
+	}
 	timeout := w.timeout
 	if deadline, ok := ctx.Deadline(); ok { // the outcome has yet to be stored
 		timeout = min(timeout, time.Until(deadline)*3/4)
