@@ -15,6 +15,8 @@ import (
 	"github.com/pipit-fn/pipit/internal/folder"
 )
 
+const devAddress, devURL = "127.0.0.1:8080", "http://" + devAddress
+
 func devCommand() *cobra.Command {
 	var options dev.Options
 	var asJSON bool
@@ -32,7 +34,7 @@ with a summary, and with status 1 if any sample was lost.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeFolder,
 	}
-	service := addServiceFlags(cmd, "127.0.0.1:8080")
+	service := addServiceFlags(cmd, devAddress)
 	flags := cmd.Flags()
 	flags.StringVar(&options.Replay.Path, "replay", "", "play this CSV `file` in place of the casting line, and end with it")
 	flags.Float64Var(&options.Replay.Speed, "speed", 1, "play the replay this many times faster")

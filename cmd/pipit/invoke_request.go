@@ -72,7 +72,7 @@ func (call invocation) request(cmd *cobra.Command, name string, input func() ([]
 }
 
 func (call invocation) address(c config.Config, name string) (string, error) {
-	base, err := url.Parse(cmp.Or(call.url, c.Proxy.URL, "http://127.0.0.1:8080"))
+	base, err := url.Parse(cmp.Or(call.url, c.Proxy.URL, devURL))
 	switch {
 	case err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https":
 		return "", errors.New("the URL must look like http://127.0.0.1:8080")

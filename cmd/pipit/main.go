@@ -41,7 +41,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newCommand(), devCommand(), invokeCommand(), buildCommand(), updateCommand(), checkCommand(), versionCommand(), alarmCommand(),
+	root.AddCommand(newCommand(), devCommand(), invokeCommand(), buildCommand(), updateCommand(), checkCommand(), versionCommand(), alarmCommand(), commandCommand(),
 		electCommand(), testbedCommand(), wildfireCommand(), classifierCommand(),
 		group("model", "Try ONNX models", modelRunCommand()),
 		group("anomaly", "Train and try models for the anomaly function", anomalyTrainCommand(), anomalyScoreCommand()),
