@@ -41,6 +41,14 @@ func (s signal) raise() {
 	}
 }
 
+func newMachine(m Machine, c Config) *machine {
+	return &machine{
+		Machine: m, broker: c.Broker, logger: cmp.Or(c.Logger, slog.Default()).With("machine", m.Entity),
+		queued: make(signal, 1), ended: make(signal, 1), clock: clock{read: time.Now},
+		status: MachineStatus{Entity: m.Entity, Outcomes: map[Result]int64{}},
+	}
+}
+
 // open takes up the journal. What was in flight when the last process ended is not sent again.
 func (m *machine) open(s *spool.Spool) error {
 	m.mu.Lock()
@@ -97,32 +105,11 @@ func (m *machine) store(entries ...*entry) error {
 func (m *machine) conclude(e *entry, o Outcome) {
 	o.ID, o.At, o.Cause = e.ID, m.now(), fmt.Sprintf("%.500s", o.Cause)
 	e.Outcome = &o
-	m.status.Outcomes[o.Status]++
+	m.status.count(Ended{e.Name, e.Entity, o})
 	m.ended.raise()
 	if logger := m.logger.With("command", e.Name, "id", e.ID, "from", e.Entity); o.Status == Done {
 		logger.Info("a command is done")
 	} else {
 		logger.Warn("a command is not done", "status", o.Status, "cause", o.Cause)
-	}
-}
-
-// MachineStatus is how one machine's commands fare.
-type MachineStatus struct {
-	Entity    string `json:"entity"`
-	Connected bool   `json:"connected"`
-	// Problem says why the machine, or one of its commands' nodes, cannot be reached.
-	Problem string `json:"problem,omitempty"`
-	// Waiting counts the commands that have no outcome yet, and Unreported the outcomes that the broker lacks.
-	Waiting    int `json:"waiting"`
-	Unreported int `json:"unreported"`
-	// Outcomes are counted since the start.
-	Outcomes map[Result]int64 `json:"outcomes"`
-}
-
-func newMachine(m Machine, c Config) *machine {
-	return &machine{
-		Machine: m, broker: c.Broker, logger: cmp.Or(c.Logger, slog.Default()).With("machine", m.Entity),
-		queued: make(signal, 1), ended: make(signal, 1), clock: clock{read: time.Now},
-		status: MachineStatus{Entity: m.Entity, Outcomes: map[Result]int64{}},
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"sync"
 	"time"
 
@@ -141,31 +140,4 @@ func (s *Service) Close() error {
 		return nil
 	}
 	return s.spool.Close()
-}
-
-// Status is how the commands fare.
-type Status struct {
-	Machines []MachineStatus `json:"machines"`
-	Journal  spool.Status    `json:"journal"`
-}
-
-// Status reports on each machine that has commands, once the journal is open.
-func (s *Service) Status() (status Status) {
-	if s.spool == nil {
-		return status
-	}
-	for _, m := range s.machines {
-		m.mu.Lock()
-		own := m.status
-		own.Outcomes, own.Waiting = maps.Clone(own.Outcomes), len(m.queue)
-		for _, e := range m.journal.entries {
-			if e.awaitsReport() {
-				own.Unreported++
-			}
-		}
-		m.mu.Unlock()
-		status.Machines = append(status.Machines, own)
-	}
-	status.Journal = s.spool.Status()
-	return status
 }

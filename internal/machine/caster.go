@@ -10,8 +10,8 @@ import (
 
 const casterPeriod = 50 * time.Millisecond
 
-// A fault lasts three seconds. The first comes early, for whoever is watching.
-const firstFault, faultLength, faultEvery = 2500 * time.Millisecond, 3 * time.Second, 20 * time.Second
+// faultCycle is the time after which the faults come again.
+const faultCycle = time.Minute
 
 // casterSensors have the means of the casting line in Scherer's thesis. The noise is our own.
 var casterSensors = []struct {
@@ -24,44 +24,62 @@ var casterSensors = []struct {
 	{Sensor{"WaterFlow", "waterFlow", ""}, 9, 0.1},
 }
 
-// fault moves each sensor, by an amount in its own unit.
+// fault moves each sensor, by an amount in its own unit, from a time in each cycle. A halt cures it.
 type fault struct {
-	name  string
-	shift [4]float64
+	name         string
+	from, length time.Duration
+	shift        [4]float64
 }
 
+// The first comes early, for whoever is watching.
 var faults = []fault{
-	{"blocked cooling line", [4]float64{0, 6, 2.5, -1.5}},
-	{"overheated melt", [4]float64{0, 20, 1, 0}},
-	{"sticking strand", [4]float64{-0.25, -4, 0, 0}},
+	{"blocked cooling line", 2500 * time.Millisecond, 3 * time.Second, [4]float64{0, 6, 2.5, -1.5}},
+	{"overheated melt, which lasts", 12500 * time.Millisecond, 15 * time.Second, [4]float64{0, 20, 1, 0}},
+	{"sticking strand", 42500 * time.Millisecond, 3 * time.Second, [4]float64{-0.25, -4, 0, 0}},
 }
 
 // Caster returns the casting line: four sensors at 20 Hz, with a fault now and then.
 func Caster(seed uint64) Machine { return caster(seed, faultAt) }
 
 func faultAt(elapsed time.Duration) fault {
-	if elapsed < firstFault || (elapsed-firstFault)%faultEvery >= faultLength {
-		return fault{}
+	for _, f := range faults {
+		if since := elapsed%faultCycle - f.from; since >= 0 && since < f.length {
+			return f
+		}
 	}
-	return faults[int((elapsed-firstFault)/faultEvery)%len(faults)]
+	return fault{}
 }
 
 func caster(seed uint64, faultAt func(time.Duration) fault) Machine {
-	m := Machine{Entity: "urn:ngsi-ld:Machine:caster-1", Period: casterPeriod}
+	full := casterSensors[0].mean
+	m := Machine{Entity: "urn:ngsi-ld:Machine:caster-1", Period: casterPeriod, Drive: &Drive{full: full, speed: full}}
 	for _, s := range casterSensors {
 		m.Sensors = append(m.Sensors, s.Sensor)
 	}
 	m.Scans = func(yield func(Scan) bool) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var noise, shift [4]float64
+		var cured fault
+		pace := 1.0
 		for elapsed := time.Duration(0); ; elapsed += casterPeriod {
 			f := faultAt(elapsed)
-			scan := Scan{Values: make([]float64, len(casterSensors)), Fault: f.name}
+			share, halted, news := m.Drive.advance(casterPeriod)
+			if halted || f == (fault{}) {
+				cured = f
+			}
+			if f == cured {
+				f = fault{}
+			}
+			pace += (share - pace) / 3
+			scan := Scan{Values: make([]float64, len(casterSensors)), Fault: f.name, News: news}
 			for i, s := range casterSensors {
 				noise[i] = 0.6*noise[i] + 0.8*random.NormFloat64() // correlated in time, of unit variance
 				shift[i] += (f.shift[i] - shift[i]) / 3            // a fault takes a few scans to come and go
-				// A sensor has a resolution, so now and then it repeats a value.
-				scan.Values[i] = math.Round(1e3*(s.mean+s.noise*noise[i]+shift[i])) / 1e3
+				value := s.mean + s.noise*noise[i] + shift[i]
+				if i == 0 {
+					value *= pace
+				}
+				scan.Values[i] = math.Round(1e3*value) / 1e3 // a sensor has a resolution, so now and then it repeats a value
 			}
 			if !yield(scan) {
 				return

@@ -17,6 +17,8 @@ type Machine struct {
 	Period  time.Duration
 	// Scans yields each reading of the sensors, in a new slice. NaN is a failed sensor.
 	Scans iter.Seq[Scan]
+	// Drive is nil if the machine takes no commands.
+	Drive *Drive
 }
 
 // Sensor is an OPC UA variable's name, with the attribute and unit that it is written as.
@@ -27,6 +29,8 @@ type Scan struct {
 	Values []float64
 	// Fault names the simulated fault that is under way, if any.
 	Fault string
+	// News says what the drive has just done, such as "restarts".
+	News string
 }
 
 // Play hands each scan to emit when it is due, until the scans or ctx end or emit
