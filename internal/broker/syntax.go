@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+
+	"github.com/pipit-fn/pipit/internal/query"
 )
 
 // firstOutside returns the first character of s that is neither an ASCII letter
@@ -70,12 +72,6 @@ func parseIDPattern(pattern string) (*regexp.Regexp, error) {
 	return re, nil
 }
 
-// timeLayouts has the commonest first. Each that has seconds also takes a fraction.
-var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05",
-	"2006-01-02T15:04Z07:00", "2006-01-02T15:04", "2006-01-02Z07:00", time.DateOnly,
-}
-
 func parseTime(v value, what string) (time.Time, error) {
 	if err := v.want(text, what); err != nil {
 		return time.Time{}, err
@@ -84,24 +80,18 @@ func parseTime(v value, what string) (time.Time, error) {
 	if len(fraction)-len(strings.TrimLeft(fraction, "0123456789")) > 6 {
 		return time.Time{}, fmt.Errorf("%s %q has more than 6 fractional digits", what, v.text)
 	}
-	for _, layout := range timeLayouts {
-		t, err := time.Parse(layout, v.text)
-		if err != nil || strings.Contains(v.text, ",") { // Only Go takes a decimal comma.
-			continue
-		}
-		if t.Year() < 1970 {
-			return time.Time{}, fmt.Errorf("%s %q is before 1970", what, v.text)
-		}
-		return t, nil
+	t, ok := query.ParseTime(v.text)
+	if !ok {
+		return time.Time{}, fmt.Errorf("%s %q is not an ISO 8601 time", what, v.text)
 	}
-	return time.Time{}, fmt.Errorf("%s %q is not an ISO 8601 time", what, v.text)
+	if t.Year() < 1970 {
+		return time.Time{}, fmt.Errorf("%s %q is before 1970", what, v.text)
+	}
+	return t, nil
 }
 
-// timeOf cuts t to milliseconds. The form has a fixed width, so two such values
-// compare as strings in the order of their times.
-func timeOf(t time.Time) value {
-	return textOf(t.UTC().Format("2006-01-02T15:04:05.000Z"))
-}
+// timeOf cuts t to milliseconds.
+func timeOf(t time.Time) value { return textOf(t.UTC().Format(query.TimeLayout)) }
 
 // newID returns an id for a thing of the given type that ends in a random UUID.
 func newID(typ string) string { return "urn:ngsi-ld:" + typ + ":" + uuid.NewString() }
