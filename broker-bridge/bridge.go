@@ -1,206 +1,181 @@
 // Package bridge turns an NGSI-LD broker's notifications into function calls.
 //
-// It keeps a subscription for each trigger, answers each notification at once,
-// and calls the trigger's function through the proxy: in order for each entity,
-// at least once, and with an Idempotency-Key that gives a repeat no second effect.
+// It keeps a subscription for each trigger, stores each notification's events before it
+// answers, and calls the trigger's function through the proxy: in order for each entity,
+// at least once, and with an Idempotency-Key that gives a repeat no second effect. What the
+// broker does not notify, it fetches from the gateway that wrote it.
+//
+// A [route] is a trigger at work, and a [source] one entity of it. A source has two streams
+// in the spool: the events that are in order, which its [lane] delivers, and those that came
+// early, which wait while [Bridge.fill] deals with the gap before them.
 package bridge
 
 import (
 	"cmp"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"net/url"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/listen"
-	"github.com/pipit-fn/pipit/runtime/ngsild"
+	"github.com/pipit-fn/pipit/internal/spool"
+	"github.com/pipit-fn/pipit/internal/subscriber"
 )
 
-const (
-	// queueBytes bounds the events that wait for each trigger's function.
-	queueBytes = 64 << 20
-	// reserveBytes is further room for entities with under shortLane events waiting,
-	// so that those whose calls keep failing do not crowd them out.
-	reserveBytes, shortLane = 16 << 20, 8
-	// maxCalls bounds the calls in flight.
-	maxCalls = 256
-	// lastCalls is how long a stopped bridge keeps trying to empty its queues.
-	lastCalls = 5 * time.Second
-)
-
-// Config is what a bridge needs.
-type Config struct {
-	Triggers []Trigger
-	Broker   *ngsild.Client
-	// URL is where the broker reaches this bridge, and ProxyURL where the bridge reaches the proxy.
-	URL, ProxyURL string
-	// Token is sent to the proxy. Notifications must then carry a secret derived
-	// from it, since anyone who can read the broker can read that secret.
-	Token  string
-	Logger *slog.Logger
-}
+// lastCalls is how long a stopped bridge waits for the calls under way.
+const lastCalls = 5 * time.Second
 
 // Bridge serves a fixed set of triggers.
 type Bridge struct {
-	config Config
-	secret string
-	routes map[string]*route // by subscription id
-	lanes  *lanes
-	client *http.Client
+	config   Config
+	secret   string
+	routes   map[string]*route // by subscription id
+	gateways *gateways
+	crew     crew
+	// subscribed is closed when unsubscribed reaches zero.
+	subscribed   chan struct{}
+	unsubscribed atomic.Int64
+	// hangUp ends the calls that outlast a stop.
+	hangUp context.CancelFunc
+	// earlyBytes is the size of all the events that wait behind a gap.
+	earlyBytes atomic.Int64
 
-	subscribed chan struct{}
-	// abandon ends the calls that outlast a stop.
-	abandon context.CancelFunc
+	// Open sets these.
+	opened   time.Time
+	spool    *spool.Spool
+	letters  *letterbox
+	manifest *manifest
+
+	mu      sync.Mutex
+	sources map[sourceID]*source
+	lanes   map[laneID]*lane
+	// parked holds the streams in which events wait for a trigger that is no longer configured.
+	parked map[string][]string
 }
 
-// route is a trigger at work.
-type route struct {
-	Trigger
-	logger        *slog.Logger
-	room, reserve *semaphore.Weighted
-
-	received, delivered, failed, missed atomic.Int64
-	reminded, remindersFailed           atomic.Int64
-}
-
-// New checks the configuration. It connects to nothing.
+// New checks the configuration. It touches neither disk nor network.
 func New(config Config) (*Bridge, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.Logger, config.Triggers = cmp.Or(config.Logger, slog.Default()), slices.Clone(config.Triggers)
 	config.URL, config.ProxyURL = strings.TrimRight(config.URL, "/"), strings.TrimRight(config.ProxyURL, "/")
+	config.Spool.Size = cmp.Or(config.Spool.Size, defaultSpool)
+	calls, hangUp := context.WithCancel(context.Background())
 	b := &Bridge{
-		config: config, routes: map[string]*route{}, subscribed: make(chan struct{}),
-		client: &http.Client{
-			Transport:     &http.Transport{MaxConnsPerHost: maxCalls, MaxIdleConnsPerHost: maxCalls, IdleConnTimeout: time.Minute},
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-	}
-	if config.Token != "" {
-		mac := hmac.New(sha256.New, []byte(config.Token))
-		mac.Write([]byte("pipit bridge"))
-		b.secret = hex.EncodeToString(mac.Sum(nil))
+		config: config, secret: subscriber.Secret(config.Token), gateways: newGateways(config),
+		subscribed: make(chan struct{}), hangUp: hangUp,
+		routes: map[string]*route{}, sources: map[sourceID]*source{}, lanes: map[laneID]*lane{}, parked: map[string][]string{},
 	}
 	for _, t := range config.Triggers {
-		if b.routes[t.subscriptionID()] != nil {
-			return nil, fmt.Errorf("two triggers are named %s", t.Name)
-		}
-		b.routes[t.subscriptionID()] = &route{
-			Trigger: t, logger: config.Logger.With("trigger", t.Name),
-			room: semaphore.NewWeighted(queueBytes), reserve: semaphore.NewWeighted(reserveBytes),
-		}
+		b.routes[subscriptionID(t.Name)] = newRoute(calls, t, config)
 	}
-	calls, abandon := context.WithCancel(context.Background())
-	b.lanes, b.abandon = newLanes(func(e event) { b.deliver(calls, e) }), abandon
+	b.unsubscribed.Store(int64(len(b.routes)))
 	return b, nil
 }
 
-func (c Config) validate() error {
-	if len(c.Triggers) == 0 {
-		return errors.New("no trigger is configured; add one under triggers")
+// Open locks the bridge's folder, and takes up what is stored there. Every method but
+// Handler and Subscribed needs it to have succeeded, as does serving that handler.
+func (b *Bridge) Open() (err error) {
+	dir := filepath.Join(b.config.Data, "bridge")
+	b.opened = time.Now()
+	if b.spool, err = spool.Open(filepath.Join(dir, "spool"), spool.Options{Limits: b.config.Spool, Logger: b.config.Logger}); err != nil {
+		return err
 	}
-	if c.Broker == nil {
-		return ngsild.ErrNoBroker
+	if b.letters, err = openLetterbox(filepath.Join(dir, "letters"), b.config.Logger); err != nil {
+		return errors.Join(err, b.spool.Close())
 	}
-	for _, t := range c.Triggers {
-		if err := t.Validate(); err != nil {
-			return fmt.Errorf("trigger %s: %w", t.Name, err)
-		}
-	}
-	return cmp.Or(checkURL("bridge.url", c.URL), checkURL("proxy.url", c.ProxyURL))
-}
-
-func checkURL(name, text string) error {
-	u, err := url.Parse(text)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.User != nil {
-		return fmt.Errorf("%s must look like http://127.0.0.1:8080, with no query or login", name)
+	if err := b.restore(); err != nil {
+		return errors.Join(err, b.Close())
 	}
 	return nil
 }
 
-// Handler serves POST /notify, /healthz and /status.
+// Close releases the folder, once Run has returned and the handler is no longer served.
+func (b *Bridge) Close() error {
+	b.hangUp()
+	return errors.Join(b.spool.Close(), b.letters.spool.Close())
+}
+
+// Handler serves POST /notify and /healthz, and to callers with the token /status, /letters and /removed.
 func (b *Bridge) Handler() http.Handler {
 	mux := listen.Routes(b.config.Token, b.Status)
 	mux.HandleFunc("POST /notify", b.notify)
+	b.addOperatorRoutes(mux)
 	return mux
 }
 
-// Subscribed is closed once every trigger has had its subscription made.
+// Subscribed is closed once every trigger has had its subscription in force.
 func (b *Bridge) Subscribed() <-chan struct{} { return b.subscribed }
 
-// Run keeps the subscriptions alive until ctx ends, waiting out a broker that is
-// down. It then takes no more notifications, and tries for a few seconds to
-// deliver what is queued; the error says what it could not. Call it once.
+// Run delivers events and keeps the subscriptions until ctx ends, waiting out whatever is down.
+// It then gives the calls under way a few seconds; the rest stay in the spool. Call it once.
 func (b *Bridge) Run(ctx context.Context) error {
-	defer b.client.CloseIdleConnections()
-	var keepers sync.WaitGroup
-	var made atomic.Int64
-	for _, r := range b.routes {
-		if r.RemindAfter > 0 {
-			keepers.Go(func() { b.remind(ctx, r) })
-		}
-		keepers.Go(func() {
-			b.keepSubscription(ctx, r, sync.OnceFunc(func() {
-				if made.Add(1) == int64(len(b.routes)) {
-					close(b.subscribed)
-				}
-			}))
-		})
+	b.crew.begin(ctx)
+	for _, s := range b.allSources() {
+		s.mu.Lock()
+		b.wake(s)
+		s.mu.Unlock()
 	}
-	keepers.Wait()
+	for _, g := range b.gateways.all {
+		b.crew.run(func(ctx context.Context) { b.gateways.poll(ctx, g) })
+		b.crew.run(func(ctx context.Context) { b.sweep(ctx, g) })
+	}
+	for _, r := range b.routes {
+		b.crew.run(func(ctx context.Context) { b.keepSubscription(ctx, r) })
+		b.crew.run(func(ctx context.Context) { b.keepUp(ctx, r) })
+		if r.RemindAfter > 0 {
+			b.crew.run(func(ctx context.Context) { b.remind(ctx, r) })
+		}
+	}
+	b.crew.run(b.prune)
+	b.crew.run(b.warnOfParked)
 
+	<-ctx.Done()
 	grace, cancel := backoff.Linger(ctx, lastCalls)
 	defer cancel()
-	context.AfterFunc(grace, b.abandon)
-	b.lanes.close()
-	var left int64
-	for _, s := range b.Status() {
-		left += s.Queued()
-	}
-	if left > 0 {
-		return fmt.Errorf("%d events are lost: their functions had not taken them at the stop", left)
+	context.AfterFunc(grace, b.hangUp)
+	b.crew.end()
+	if queued := b.Status().Queued(); queued > 0 {
+		b.config.Logger.Info("events stay in the spool until the next start", "events", queued)
 	}
 	return nil
 }
 
-// Status is one trigger's counts since the start.
-type Status struct {
-	Trigger string `json:"trigger"`
-	// Received counts events; each is then delivered, given up as failed, or still queued.
-	Received  int64 `json:"received"`
-	Delivered int64 `json:"delivered"`
-	Failed    int64 `json:"failed"`
-	// Missed counts events that the sequence numbers show were not notified in time.
-	Missed int64 `json:"missed"`
-	// Reminded counts the reminders that the function took. They are not events.
-	Reminded int64 `json:"reminded"`
+// crew runs goroutines between its begin and its end, and at no other time.
+type crew struct {
+	mu      sync.RWMutex
+	ctx     context.Context
+	running sync.WaitGroup
 }
 
-// Queued is the number of events that wait or are being delivered.
-func (s Status) Queued() int64 { return s.Received - s.Delivered - s.Failed }
+func (c *crew) begin(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ctx = ctx
+}
 
-// Status reports on each trigger.
-func (b *Bridge) Status() []Status {
-	statuses := make([]Status, len(b.config.Triggers))
-	for i, t := range b.config.Triggers {
-		r := b.routes[t.subscriptionID()]
-		statuses[i] = Status{
-			Trigger: t.Name, Delivered: r.delivered.Load(), Failed: r.failed.Load(), Missed: r.missed.Load(),
-			Reminded: r.reminded.Load(), Received: r.received.Load(),
-		}
+// run reports whether it has started the work.
+func (c *crew) run(work func(context.Context)) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	ctx := c.ctx
+	if ctx != nil {
+		c.running.Go(func() { work(ctx) })
 	}
-	return statuses
+	return ctx != nil
+}
+
+func (c *crew) end() {
+	c.mu.Lock()
+	c.ctx = nil
+	c.mu.Unlock()
+	c.running.Wait()
 }

@@ -1,297 +1,267 @@
 package bridge_test
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
+	"time"
 
 	bridge "github.com/pipit-fn/pipit/broker-bridge"
-	"github.com/pipit-fn/pipit/internal/broker"
 	"github.com/pipit-fn/pipit/internal/testkit"
+	"github.com/pipit-fn/pipit/runtime/faas"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
-const subscription = "urn:ngsi-ld:Subscription:watch"
-
-// rig is a bridge between the embedded broker and a proxy that notes its calls.
-type rig struct {
-	t      *testing.T
-	bridge *bridge.Bridge
-	broker *ngsild.Client
-	stop   func() error
-	log    testkit.Buffer
-	down   atomic.Bool // the bridge cannot be reached
-
-	mu     sync.Mutex
-	calls  []call
-	answer func(key string, attempt int) int
-}
-
-type call struct{ key, path, tenant, entity, authorization, body string }
-
-func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	body, _ := io.ReadAll(req.Body)
-	c := call{req.Header.Get("Idempotency-Key"), req.URL.Path, req.Header.Get("NGSILD-Tenant"), req.Header.Get("X-Pipit-Entity"), req.Header.Get("Authorization"), string(body)}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.calls = append(r.calls, c)
-	if r.answer != nil {
-		attempt := len(slices.DeleteFunc(slices.Clone(r.calls), func(other call) bool { return other.key != c.key }))
-		w.WriteHeader(r.answer(c.key, attempt))
-	}
-}
-
-func start(t *testing.T, token string, answer func(key string, attempt int) int) *rig {
-	r := &rig{t: t, answer: answer}
-	serve := func(handler http.Handler) string {
-		server := httptest.NewServer(handler)
-		t.Cleanup(server.Close)
-		return server.URL
-	}
-	own := serve(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if r.down.Load() {
-			w.WriteHeader(http.StatusBadGateway)
-			return
-		}
-		r.bridge.Handler().ServeHTTP(w, req)
-	}))
-	client, err := ngsild.NewClient(serve(broker.New(broker.Options{Logger: r.log.Logger()})), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r.broker = client.WithTenant("plant")
-	// One from an earlier configuration, whose filter must not survive.
-	if _, err := r.broker.Do(t.Context(), "POST", "/subscriptions", []byte(`{"id":"`+subscription+`","type":"Subscription","entities":[{"type":"Machine"}],"q":"never==1","notification":{"endpoint":{"uri":"`+own+`"}}}`)); err != nil {
-		t.Fatal(err)
-	}
-	r.bridge, err = bridge.New(bridge.Config{
-		Triggers: []bridge.Trigger{{Name: "watch", Type: "Machine", Function: "judge"}},
-		Broker:   r.broker, URL: own, ProxyURL: serve(r), Token: token, Logger: r.log.Logger(),
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	r.stop = testkit.Run(t, r.bridge.Run)
-	<-r.bridge.Subscribed()
-	return r
-}
-
-func machine(id string, seq int) string {
-	return fmt.Sprintf(`{"id":%q,"type":"Machine","flow":{"type":"Property","value":{"epoch":"e","seq":%d}}}`, id, seq)
-}
-
-func (r *rig) write(entity string) {
-	r.t.Helper()
-	var e ngsild.Entity
-	if err := json.Unmarshal([]byte(entity), &e); err != nil {
-		r.t.Fatal(err)
-	}
-	if err := r.broker.Upsert(r.t.Context(), e); err != nil {
-		r.t.Fatal(err)
-	}
-}
-
-func (r *rig) post(body string) *httptest.ResponseRecorder {
-	w := httptest.NewRecorder()
-	r.bridge.Handler().ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/notify", strings.NewReader(body)))
-	return w
-}
-
-func (r *rig) notify(id string, entities ...string) {
-	r.t.Helper()
-	w := r.post(fmt.Sprintf(`{"id":%q,"subscriptionId":%q,"data":[%s]}`, id, subscription, strings.Join(entities, ",")))
-	if w.Code != http.StatusOK || w.Body.Len() != 0 {
-		r.t.Fatalf("answered %d %s", w.Code, w.Body)
-	}
-}
-
-// keys waits until n events are dealt with, and returns the calls' keys without their common start.
-func (r *rig) keys(n int64) (keys []string) {
-	r.t.Helper()
-	testkit.Await(r.t, "the events", func() bool { s := r.bridge.Status()[0]; return s.Delivered+s.Failed >= n })
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, c := range r.calls {
-		keys = append(keys, strings.TrimPrefix(c.key, "watch/plant/urn:"))
-	}
-	return keys
-}
-
-func expect(t *testing.T, got []string, want ...string) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestAWriteBecomesACall(t *testing.T) {
-	r := start(t, "secret", nil)
-	r.write(machine("urn:a/ü", 7))
-	expect(t, r.keys(1), "a%2F%C3%BC/e/7")
-	if c := r.calls[0]; c.path != "/function/judge" || c.tenant != "plant" || c.entity != "urn:a/ü" || c.authorization != "Bearer secret" || !strings.Contains(c.body, `"seq":7`) {
-		t.Errorf("the call is %+v", c)
-	}
-	if w := r.post(`{}`); w.Code != http.StatusUnauthorized {
+	r := newRig(t)
+	r.config.Token = "secret"
+	r.config.Triggers = append(r.config.Triggers, bridge.Trigger{Name: "other", Tenant: "mill", Type: "Machine", Workflow: "inspect"})
+	r.start().write(machine("urn:a/ü", "e", 1))
+	c := r.settle(1)[0]
+	expect(t, []string{c.key, c.path, c.header.Get("NGSILD-Tenant"), c.header.Get("X-Pipit-Entity"), c.header.Get("Authorization"), c.body},
+		"watch/plant/urn:a%2F%C3%BC/e/1", "/function/judge", "plant", "urn:a/ü", "Bearer secret", machine("urn:a/ü", "e", 1))
+
+	r.must(r.config.Broker.WithTenant("mill").UpsertJSON(t.Context(), []byte("["+machine("urn:b", "e", 1)+"]")))
+	testkit.Await(t, "the workflow", func() bool { return r.bridge.Status().Triggers[1].Delivered == 1 })
+	c = r.settle(1)[0]
+	expect(t, []string{c.key, c.path, c.header.Get("NGSILD-Tenant")}, "other/mill/urn:b/e/1", "/workflow/inspect", "mill")
+
+	// Orion-LD forwards the writer's Authorization, so that is no proof.
+	if w := r.request("POST", "/notify", `{}`, "Authorization", "Bearer secret"); w.Code != http.StatusUnauthorized {
 		t.Errorf("a notification without the secret got %d", w.Code)
 	}
 }
 
+func TestEveryBrokersNotificationBecomesCalls(t *testing.T) {
+	r := newRig(t)
+	r.config.Broker, r.trigger().Name = r.config.Broker.WithTenant(""), "press-watch"
+	r.start()
+	files, _ := filepath.Glob("testdata/notifications/*")
+	if len(files) != 10 {
+		t.Fatalf("found %d notifications", len(files))
+	}
+	var events int64
+	for _, file := range files {
+		text, number := testkit.Read(t, file), filepath.Base(file)[:2]
+		req := httptest.NewRequest(http.MethodPost, "/notify", strings.NewReader(text))
+		if filepath.Ext(file) == ".http" {
+			var err error
+			req, err = http.ReadRequest(bufio.NewReader(strings.NewReader(text)))
+			r.must(err)
+		}
+		w := httptest.NewRecorder()
+		if r.bridge.Handler().ServeHTTP(w, req); w.Code != http.StatusOK {
+			t.Fatalf("%s: %d %s", file, w.Code, w.Body)
+		}
+		want := map[string][]string{"02": {"71.25", "71.5"}, "05": {"72"}}[number]
+		if events++; want == nil {
+			want = []string{"71.25"}
+		} else if number == "02" {
+			events += 2
+		}
+		var got []string
+		for _, c := range r.settle(events) {
+			var e ngsild.Entity
+			r.must(json.Unmarshal([]byte(c.body), &e))
+			if name := map[string]string{"10": "https://example.org/plant#"}[number] + "temperature"; e.ID == "urn:ngsi-ld:Machine:press-07" {
+				got = append(got, string(e.Attributes[name].Value))
+			}
+			expect(t, []string{c.header.Get("NGSILD-Tenant")}, map[string]string{"02": "plant_a", "09": "urn:ngsi-ld:tenant:plant-a"}[number])
+		}
+		expect(t, got, want...)
+	}
+	r.log.Await(t, "names come as full IRIs")
+}
+
+func TestStelliosDefaultTenantIsTheDefault(t *testing.T) {
+	r := newRig(t)
+	r.config.Broker = r.config.Broker.WithTenant("")
+	r.start().request("POST", "/notify", `{"subscriptionId":"`+subscription+`","data":[`+machine("urn:a", "e", 1)+`]}`, "NGSILD-Tenant", "urn:ngsi-ld:tenant:default")
+	expect(t, r.keys(1), "watch//urn:a/e/1")
+}
+
 func TestRetriesKeepEachEntitysOrder(t *testing.T) {
-	otherDone := false
-	r := start(t, "", func(key string, _ int) int {
-		otherDone = otherDone || strings.HasSuffix(key, "b/e/2")
-		if strings.HasSuffix(key, "a/e/1") && !otherDone { // a is stuck until b has passed it
+	r := newRig(t).start()
+	var otherDone atomic.Bool
+	r.answerWith(func(key string, _ int) int {
+		if strings.HasSuffix(key, "b/e/2") {
+			otherDone.Store(true)
+		} else if strings.HasSuffix(key, "a/e/1") && !otherDone.Load() { // a is stuck until b has passed it
 			return http.StatusServiceUnavailable
 		}
 		return http.StatusOK
 	})
-	r.notify("n", machine("urn:a", 1), machine("urn:a", 2), machine("urn:b", 1), machine("urn:b", 2), machine("urn:a", 3))
+	r.notify(slices.Concat(series("urn:a", "e", 1, 2), series("urn:b", "e", 1, 2), series("urn:a", "e", 3, 3))...)
 	ofA := slices.DeleteFunc(r.keys(5), func(key string) bool { return key[0] != 'a' })
 	expect(t, slices.Compact(ofA), "a/e/1", "a/e/2", "a/e/3")
 }
 
+func TestTwoTriggersOfOneFunctionTakeTurnsInOrder(t *testing.T) {
+	r := newRig(t)
+	r.config.Triggers = append(r.config.Triggers, bridge.Trigger{Name: "also", Type: "Machine", Function: "judge"})
+	stored := make(chan struct{})
+	r.start().answerWith(func(string, int) int { <-stored; return http.StatusOK })
+	for seq := 1; seq <= 2; seq++ {
+		r.notify(machine("urn:a", "e", seq))
+		r.request("POST", "/notify", `{"subscriptionId":"urn:ngsi-ld:Subscription:also","data":[`+machine("urn:a", "e", seq)+`]}`)
+	}
+	close(stored)
+	testkit.Await(t, "the calls", func() bool { return r.bridge.Status().Queued() == 0 })
+	expect(t, r.keys(2), "a/e/1", "also/plant/urn:a/e/1", "a/e/2", "also/plant/urn:a/e/2")
+}
+
 func TestWhatIsRepeated(t *testing.T) {
+	r := newRig(t).start()
 	statuses := []int{400, 422, 500, 503, 429, 404, 204}
-	r := start(t, "", func(key string, attempt int) int {
+	r.answerWith(func(key string, attempt int) int {
 		status := statuses[key[len(key)-1]-'1']
 		if attempt > 1 && status != 500 {
 			return http.StatusOK
 		}
 		return status
 	})
-	for seq := range statuses {
-		r.notify("n", machine("urn:a", seq+1))
-	}
+	r.notify(series("urn:a", "e", 1, 7)...)
 	if got := strings.ReplaceAll(strings.Join(r.keys(7), ""), "a/e/", ""); got != "123334455667" {
 		t.Errorf("calls by seq: %s", got)
 	}
-	if failed := r.bridge.Status()[0].Failed; failed != 3 {
-		t.Errorf("%d events failed, want 3", failed)
-	}
+	expect(t, []int64{r.status().Failed}, 3)
 }
 
-func TestOvertakingAndGaps(t *testing.T) {
-	t.Parallel()
-	r := start(t, "", nil)
-	r.notify("n", machine("urn:a", 1))
-	r.keys(1)
-	r.notify("n", machine("urn:a", 3), machine("urn:a", 2), machine("urn:a", 6))
-	expect(t, r.keys(4), "a/e/1", "a/e/2", "a/e/3", "a/e/6")
-	if missed := r.bridge.Status()[0].Missed; missed != 2 {
-		t.Errorf("%d events are counted as missed, want 2", missed)
-	}
-	r.notify("n", strings.Replace(machine("urn:a", 5), `"e"`, `"new"`, 1), machine("urn:b", 9), machine("urn:a", 7))
-	r.keys(7)
-	if missed := r.bridge.Status()[0].Missed; missed != 6 {
-		t.Errorf("%d events are counted as missed, want 4 more: those of the new epoch, and none for the new entity or the straggler", missed)
-	}
-}
-
-func TestAStuckEntityLeavesRoomForOthers(t *testing.T) {
-	t.Parallel()
-	var cured atomic.Bool
-	defer cured.Store(true)
-	r := start(t, "", func(key string, _ int) int {
-		if strings.Contains(key, "urn:stuck") && !cured.Load() {
-			return http.StatusTooManyRequests
+func TestLargeAnswersAreNoFailure(t *testing.T) {
+	r := newRig(t)
+	r.config.ProxyURL = serve(t, func(w http.ResponseWriter, req *http.Request) {
+		if strings.HasSuffix(req.Header.Get("Idempotency-Key"), "2") {
+			w.Header().Set("Content-Length", fmt.Sprint(1<<20))
+			w.WriteHeader(http.StatusUnprocessableEntity)
 		}
-		return http.StatusOK
+		_, _ = w.Write([]byte(strings.Repeat("x", 1<<20)))
 	})
-	large := func(id string) string { // 16 of them fill the queue
-		return `{"id":"` + id + `","type":"Machine"` + strings.Repeat(" ", 4<<20-1000) + `}`
+	r.start().notify(series("urn:a", "e", 1, 3)...)
+	r.settle(3)
+	if letters := r.bridge.Letters(""); r.status().Delivered != 2 || len(letters) != 1 || len(letters[0].Error) > 2000 || letters[0].Attempts != 1 {
+		t.Errorf("letters: %.300v", letters)
 	}
-	for range 16 {
-		r.notify("", large("urn:stuck"))
-	}
-	r.notify("", large("urn:stuck")) // with a 200, since refusals pause the subscription
-	r.log.Await(t, "the queue is full")
-	r.notify("", large("urn:healthy"))
-	r.keys(1)
 }
 
-func TestKeysOfEntitiesWithoutWindows(t *testing.T) {
-	r := start(t, "", nil)
-	plain := `{"id":"urn:a","type":"Machine","flow":1}`
-	r.notify("first", plain, plain)
-	r.notify("first", plain) // the broker's own retry
-	r.notify("second", plain)
-	keys := r.keys(4)
-	if keys[0] != keys[2] || keys[0] == keys[1] || keys[0] == keys[3] {
-		t.Errorf("only the retry should share a key: %q", keys)
+func TestWhatIsADuplicateWithoutAStamp(t *testing.T) {
+	r := newRig(t).start()
+	r.post("first", plain("urn:a", 1), plain("urn:a", 2), plain("urn:a", 1))
+	r.post("second", plain("urn:a", 1)) // the value returns
+	expect(t, r.flows(4), "urn:a=1", "urn:a=2", "urn:a=1", "urn:a=1")
+	r.restart()
+	r.post("first", plain("urn:a", 1), plain("urn:a", 2), plain("urn:a", 1)) // Scorpio's retry
+	r.post("second", plain("urn:a", 3))                                      // an id that is used again
+	r.post("", plain("urn:a", 4))
+	r.post("", plain("urn:a", 4))
+	expect(t, r.flows(3), "urn:a=3", "urn:a=4", "urn:a=4")
+	expect(t, []int64{r.status().Duplicates, int64(len(r.tries))}, 3, 7)
+}
+
+func TestPartOfAWriteIsNoEvent(t *testing.T) {
+	r := newRig(t).start()
+	write := func(window, stamp int, more string) string {
+		return fmt.Sprintf(`{"id":"urn:a","type":"Machine","flow":{"value":{"epoch":"e","seq":%d,"slots":10}},"windowStamp":{"value":{"epoch":"e","seq":%d%s}}}`, window, stamp, more)
 	}
+	r.notify(write(1, 1, `,"partial":true`), write(1, 1, ""))
+	r.notify(write(2, 1, "")) // as Stellio notifies it
+	r.notify(write(2, 2, ""))
+	calls := r.settle(2)
+	expect(t, []string{calls[0].body, calls[1].body}, write(1, 1, ""), write(2, 2, ""))
 }
 
 func TestMalformedNotifications(t *testing.T) {
-	r := start(t, "", nil)
+	r := newRig(t).start()
 	with := func(data string) string { return `{"subscriptionId":"` + subscription + `","data":` + data + `}` }
 	for body, want := range map[string]string{
 		``:                                     "400 the notification is not JSON",
-		`[]`:                                   "400 the notification is a JSON array",
+		with(`[{"id":"urn:a","type":"M",}]`):   "400 the notification is not JSON",
+		strings.Repeat("[", 1<<20):             "400 the notification is not JSON",
+		`[]`:                                   "400 the notification must be a JSON object",
 		`{"data":[]}`:                          `400 the notification has no "subscriptionId"`,
 		with(`null`):                           `400 the notification has no "data"`,
-		with(`{}`):                             `400 the notification's "data" cannot be a JSON object`,
+		with(`{}`):                             `400 the notification has no "data"`,
 		with(`[{"type":"Machine"}]`):           `400 data[0]: the entity has no "id"`,
+		with(`[{"id":"urn:a"}]`):               `400 data[0]: entity urn:a has no "type"`,
 		with(`[{"id":"urn:\n","type":"M"}]`):   `400 data[0]: the entity's id "urn:\n" has a control`,
 		`{"subscriptionId":"urn:x","data":[]}`: `404 no trigger has the subscription "urn:x"`,
 		strings.Repeat(" ", 17<<20):            "413 the notification is over 16 MiB",
+		"\uFEFF" + with(`[]`):                  "200",
+
+		`{"metadata":{"NGSILD-Tenant":"a\nb"},"body":` + with(`[]`) + `}`: `400 the tenant "a\nb"`,
 	} {
-		w := r.post(body)
+		w := r.request("POST", "/notify", body)
 		var answer struct{ Error string }
 		_ = json.Unmarshal(w.Body.Bytes(), &answer)
 		if got := fmt.Sprint(w.Code, " ", answer.Error); !strings.HasPrefix(got, want) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	r.notify("n", `5`, machine("urn:a", 1))
+	r.notify(`5`, machine("urn:a", "e", 1))
 	expect(t, r.keys(1), "a/e/1")
-	r.log.Await(t, "part of a notification is malformed")
+	expect(t, []int64{r.status().Malformed}, 4)
 }
 
-func TestSubscriptionIsRevivedAndRemade(t *testing.T) {
-	t.Parallel()
-	r := start(t, "", nil)
-	writeUntilDelivered := func() {
-		before := r.bridge.Status()[0].Delivered
-		testkit.Await(t, "a notification", func() bool {
-			r.write(machine("urn:a", 1))
-			return r.bridge.Status()[0].Delivered > before
-		})
+func TestMaxAgeSkipsWhatHasWaited(t *testing.T) {
+	r := newRig(t)
+	r.trigger().MaxAge = time.Minute
+	observed := func(seq int, ago time.Duration) string { // on a PLC that is a year behind
+		at := time.Now().AddDate(-1, 0, 0).Add(-ago).UTC().Format(time.RFC3339)
+		return strings.Replace(machine("urn:a", "e", seq), `"flow":{`, `"flow":{"observedAt":"`+at+`",`, 1)
 	}
-	r.down.Store(true)
-	testkit.Await(t, "the pause", func() bool {
-		r.write(machine("urn:a", 1))
-		return strings.Contains(r.log.String(), "had paused the subscription")
-	})
-	r.down.Store(false)
-	writeUntilDelivered()
+	r.start().notify(observed(1, 10*time.Minute), observed(2, 5*time.Minute), observed(3, 0)) // a gateway's backlog
+	expect(t, r.keys(3), "a/e/3")
+	expect(t, []int64{r.status().Stale}, 2)
 
-	if _, err := r.broker.Do(t.Context(), "DELETE", "/subscriptions/"+subscription, nil); err != nil {
-		t.Fatal(err)
-	}
-	testkit.Await(t, "a new subscription", func() bool { return strings.Count(r.log.String(), "msg=subscribed") == 2 })
-	writeUntilDelivered()
+	r.trigger().MaxAge = 50 * time.Millisecond
+	r.restart()
+	r.answerWith(always(http.StatusServiceUnavailable))
+	r.notify(plain("urn:b", 1))
+	r.settle(1)
+	expect(t, []int64{r.status().Stale, r.status().Failed}, 1, 0)
 }
 
-func TestStopDeliversWhatItCanAndSaysWhatIsLost(t *testing.T) {
-	t.Parallel()
-	r := start(t, "", func(key string, attempt int) int {
-		if strings.Contains(key, "urn:stuck") || attempt == 1 {
-			return http.StatusServiceUnavailable
+func TestAQuietEntityIsRemindedOfEvenWithoutTheBroker(t *testing.T) {
+	r := newRig(t)
+	r.trigger().IDPattern, r.trigger().RemindAfter = "press", 100*time.Millisecond
+	r.write(machine("urn:press", "e", 7), machine("urn:other", "e", 1)) // before the bridge's time
+	r.start()
+	testkit.Await(t, "a reminder", func() bool { return r.status().Reminded > 0 })
+	r.brokerAway.Store(true)
+	r.log.Await(t, "using the last list")
+	before := r.status().Reminded
+	testkit.Await(t, "reminders without the broker", func() bool { return r.status().Reminded > before+1 })
+	r.stop()
+	for _, c := range r.settle(0) {
+		var trigger faas.Trigger
+		r.must(json.Unmarshal([]byte(c.header.Get(faas.HeaderTrigger)), &trigger))
+		if trigger.Kind != "reminder" || c.body != machine("urn:press", "e", 7) || r.tries[c.key] != 1 || r.status().Received != 0 {
+			t.Errorf("got %+v about %s, with its key %d times", trigger, c.body, r.tries[c.key])
 		}
-		return http.StatusOK
-	})
-	r.notify("n", machine("urn:stuck", 1), machine("urn:stuck", 2), machine("urn:a", 1), machine("urn:a", 2))
-	testkit.WantError(t, r.stop(), "2 events are lost")
-	if w := r.post(`{"subscriptionId":"` + subscription + `","data":[` + machine("urn:a", 3) + `]}`); w.Code != http.StatusServiceUnavailable {
-		t.Errorf("a stopped bridge answered %d", w.Code)
+	}
+}
+
+func TestConfigurationErrors(t *testing.T) {
+	broker, _ := ngsild.NewClient("http://127.0.0.1:1026", nil)
+	for cause, change := range map[string]func(*bridge.Config){
+		`q "flow=1": unexpected`:      func(c *bridge.Config) { c.Triggers[0].Q = "flow=1" },
+		"ranges in q cannot be used":  func(c *bridge.Config) { c.Triggers[0].Q = "flow==1..5" },
+		`the tenant "a b"`:            func(c *bridge.Config) { c.Triggers[0].Tenant = "a b" },
+		"cannot be negative":          func(c *bridge.Config) { c.Triggers[0].MaxAge = -1 },
+		"two triggers are named t":    func(c *bridge.Config) { c.Triggers = append(c.Triggers, c.Triggers[0]) },
+		"a gateway's URL must look":   func(c *bridge.Config) { c.Gateways = []string{"gateway:8082"} },
+		`whenFull is "wait"; want re`: func(c *bridge.Config) { c.Spool.WhenFull = "wait" },
+	} {
+		c := bridge.Config{Triggers: []bridge.Trigger{{Name: "t", Type: "T", Function: "f"}}, Broker: broker, ProxyURL: "http://127.0.0.1:8080"}
+		c.URL = "http://127.0.0.1:8083"
+		change(&c)
+		_, err := bridge.New(c)
+		testkit.WantError(t, err, cause)
 	}
 }

@@ -1,51 +1,47 @@
 package bridge
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"io"
 	"net/http"
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
-	"github.com/pipit-fn/pipit/runtime/faas"
 )
 
-const (
-	// callTimeout is past the proxy's own, which is the one that should strike.
-	callTimeout = 11 * time.Minute
-	// retryFor is how long one event may hold up its entity's later ones.
-	retryFor = 10 * time.Minute
-	// panicAttempts is fewer, as a handler that panics will most likely do so again.
-	panicAttempts = 3
-)
+// panicAttempts is few, as a handler that panics will most likely do so again.
+const panicAttempts = 3
 
-// deliver calls the event's function until it succeeds or is given up. If ctx
-// ends first, the event stays counted as queued.
-func (b *Bridge) deliver(ctx context.Context, e event) {
-	r := e.route
-	defer e.room.Release(e.size())
-	if e.reminder != "" {
-		b.deliverReminder(ctx, e)
-		return
-	}
-	began := time.Now()
-	for attempt := 1; ctx.Err() == nil; attempt++ {
-		status, err := b.call(ctx, e)
+// deliver calls the event's function until it succeeds, or the event is stale or a
+// dead letter. It returns false if ctx ends first.
+func (b *Bridge) deliver(ctx context.Context, s *source, e event) bool {
+	r, began := s.route, time.Now()
+	c := call{key: s.keyOf(e.identity()), tenant: s.tenant, entity: s.entity, body: e.body}
+	for attempt := 1; r.caller.await(ctx); attempt++ {
+		if r.MaxAge > 0 && !e.born.IsZero() && time.Since(e.born) > r.MaxAge {
+			r.caller.pass()
+			if notable(&r.counts.stale) {
+				r.logger.Warn("events are older than maxAge, and are skipped", "entity", s.entity, "stale", r.counts.stale.Load())
+			}
+			return true
+		}
+		status, err := r.caller.call(c)
 		switch {
 		case err == nil:
-			r.delivered.Add(1)
-			return
-		case !worthRepeating(status, attempt) || time.Since(began) > retryFor:
-			r.failed.Add(1)
-			r.logger.Error("gave up on an event", "target", r.target(), "key", e.key, "attempts", attempt, "error", err)
-			return
+			r.counts.delivered.Add(1)
+			return true
+		case ctx.Err() != nil:
+			return false
+		case !worthRepeating(status, attempt) || time.Since(began) > r.RetryFor:
+			return b.bury(ctx, r, e, Letter{
+				Trigger: r.Name, Tenant: s.tenant, Entity: s.entity, Key: c.key,
+				Failed: time.Now().UTC(), Attempts: attempt, Status: status, Error: err.Error(),
+			})
 		case backoff.Notable(attempt):
-			r.logger.Warn("call failed; trying again", "target", r.target(), "entity", e.entity, "attempts", attempt, "error", err)
+			r.logger.Warn("call failed; trying again", "target", r.target(), "entity", s.entity, "attempts", attempt, "error", err)
 		}
 		backoff.Wait(ctx, attempt)
 	}
+	return false
 }
 
 // worthRepeating judges a failure by its status, which is 0 if there was no answer.
@@ -59,34 +55,21 @@ func worthRepeating(status, attempt int) bool {
 	return status/100 != 4
 }
 
-func (b *Bridge) call(ctx context.Context, e event) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, b.config.ProxyURL+e.route.target(), bytes.NewReader(e.body))
-	if err != nil {
-		return 0, err
+// bury makes the event a dead letter. Until that is stored, the event keeps its place.
+func (b *Bridge) bury(ctx context.Context, r *route, e event, l Letter) bool {
+	l.ID = digest(l.Key)[:16] // so that one which fails again after a kill is still one letter
+	for failures := 1; ; failures++ {
+		err := b.letters.add(l, e)
+		if err == nil {
+			r.counts.failed.Add(1)
+			r.logger.Error("gave up on an event; it is a dead letter", "letter", l.ID, "target", r.target(), "key", l.Key, "attempts", l.Attempts, "error", l.Error)
+			return true
+		}
+		if backoff.Notable(failures) {
+			r.logger.Error("cannot store a dead letter; trying again", "key", l.Key, "attempts", failures, "error", err)
+		}
+		if !backoff.Wait(ctx, failures) {
+			return false
+		}
 	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set(faas.HeaderIdempotencyKey, e.key)
-	req.Header.Set(faas.HeaderEntity, e.entity)
-	if e.reminder != "" {
-		req.Header.Set(faas.HeaderTrigger, e.reminder)
-	}
-	if e.tenant != "" {
-		req.Header.Set(faas.HeaderTenant, e.tenant)
-	}
-	if b.config.Token != "" {
-		req.Header.Set("Authorization", "Bearer "+b.config.Token)
-	}
-	resp, err := b.client.Do(req)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode/100 == 2 {
-		_, _ = io.Copy(io.Discard, resp.Body) // only so that the connection is used again
-		return resp.StatusCode, nil
-	}
-	cause, _ := io.ReadAll(io.LimitReader(resp.Body, 1024))
-	return resp.StatusCode, fmt.Errorf("status %d: %s", resp.StatusCode, bytes.TrimSpace(cause))
 }

@@ -1,178 +1,155 @@
 package bridge
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/pipit-fn/pipit/runtime/ngsild"
+	"github.com/pipit-fn/pipit/internal/backoff"
+	"github.com/pipit-fn/pipit/internal/spool"
 )
 
 const (
-	// reorderWait is how long an event waits for one that it has overtaken. A broker
-	// keeps order only for each writer's connection, and a function's results come
-	// from whichever provider ran it.
-	reorderWait = 500 * time.Millisecond
-	// maxStreams bounds the memory of sequence numbers. A forgotten stream's next gap goes uncounted.
-	maxStreams = 100_000
+	// maxRepeats bounds the calls of a lane that a kill can have it make again. A function
+	// remembers 128 keys for an entity, some of which other callers may take.
+	maxRepeats = 32
+	// doneStored is twice the time in which the spool stores what is done.
+	doneStored = 200 * time.Millisecond
 )
 
-// lanes delivers events one at a time for each function and entity, so that a
+type laneID struct{ target, tenant, entity string }
+
+func (id sourceID) laneID() laneID { return laneID{id.route.target(), id.tenant, id.entity} }
+
+// lane delivers events one at a time for a function and an entity, so that a
 // result entity has one writer even when two triggers lead to it.
-type lanes struct {
-	deliver func(event)
-
-	mu      sync.Mutex
-	open    map[laneID]*lane // only those with events
-	last    map[streamID]position
-	closed  bool
-	running sync.WaitGroup
-}
-
-type laneID struct{ function, tenant, entity string }
-
-// streamID names the events that share a sequence.
-type streamID struct {
-	route          *route
-	tenant, entity string
-}
-
-// position is how far a stream has come.
-type position struct {
-	ngsild.Stamp
-	// former is the epoch before, whose stragglers say nothing about gaps.
-	former string
-	// heard is when its last event came.
-	heard time.Time
-}
-
 type lane struct {
-	events []event
-	added  chan struct{}
-	moved  time.Time
+	// calls is for the goroutine that drives the lane.
+	calls uint64
+
+	mu       sync.Mutex
+	sources  []*source // replaced rather than changed
+	reminder *reminder
+	driven   bool
 }
 
-func (e event) stream() streamID { return streamID{e.route, e.tenant, e.entity} }
-
-func (e event) lane() laneID { return laneID{e.route.target(), e.tenant, e.entity} }
-
-func newLanes(deliver func(event)) *lanes {
-	return &lanes{deliver: deliver, open: map[laneID]*lane{}, last: map[streamID]position{}}
+func (l *lane) join(s *source) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sources = append(slices.Clip(l.sources), s)
 }
 
-// backlog returns how many events e would queue behind, and for how long none has been taken.
-func (ls *lanes) backlog(e event) (int, time.Duration) {
-	ls.mu.Lock()
-	defer ls.mu.Unlock()
-	if l := ls.open[e.lane()]; l != nil {
-		return len(l.events), time.Since(l.moved)
+// leave returns how many sources are left. It fails while the lane is at work.
+func (l *lane) leave(s *source) (left int, ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.driven {
+		return 0, false
 	}
-	return 0, 0
+	l.sources = slices.DeleteFunc(slices.Clone(l.sources), func(other *source) bool { return other == s })
+	return len(l.sources), true
 }
 
-// quiet reports whether e's lane is empty, and its stream has had no event for a time.
-func (ls *lanes) quiet(e event, d time.Duration) bool {
-	ls.mu.Lock()
-	defer ls.mu.Unlock()
-	return ls.open[e.lane()] == nil && time.Since(ls.last[e.stream()].heard) >= d
+// drive gives the lane a goroutine, unless it has one.
+func (b *Bridge) drive(l *lane) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.driven = l.driven || b.crew.run(func(ctx context.Context) { b.run(ctx, l) })
 }
 
-// add queues an event, ahead of any that overtook it. After close it returns false.
-func (ls *lanes) add(e event) bool {
-	ls.mu.Lock()
-	defer ls.mu.Unlock()
-	if ls.closed {
-		return false
+// work returns what the lane has to do. Without anything, the lane is no longer driven.
+func (l *lane) work() (sources []*source, due *reminder) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	due, l.reminder = l.reminder, nil
+	if slices.ContainsFunc(l.sources, func(s *source) bool { return s.done.Load() < s.last.Load() }) {
+		return l.sources, nil // an event makes a reminder needless
+	} else if l.driven = due != nil; l.driven {
+		return l.sources, due
 	}
-	if e.reminder == "" {
-		e.route.received.Add(1)
-	}
-	id := e.lane()
-	l := ls.open[id]
-	if l == nil {
-		l = &lane{added: make(chan struct{}, 1), moved: time.Now()}
-		ls.open[id] = l
-		ls.running.Go(func() { ls.run(id, l) })
-	}
-	at := len(l.events)
-	for i, queued := range slices.Backward(l.events) {
-		if queued.route != e.route || queued.reminder != "" {
+	return nil, nil
+}
+
+func (b *Bridge) run(ctx context.Context, l *lane) {
+	for failures := 0; ctx.Err() == nil; {
+		sources, due := l.work()
+		if sources == nil {
+			return
+		}
+		for _, s := range sources {
+			b.checkpoint(ctx, s)
+		}
+		if due != nil {
+			l.calls++
+			due.deliver(ctx)
 			continue
 		}
-		if queued.stamp.Epoch != e.stamp.Epoch || queued.stamp.Seq <= e.stamp.Seq {
-			break
-		}
-		at = i
-	}
-	l.events = slices.Insert(l.events, at, e)
-	select {
-	case l.added <- struct{}{}:
-	default:
-	}
-	return true
-}
-
-func (ls *lanes) run(id laneID, l *lane) {
-	for {
-		e, wait, ok := ls.take(id, l)
-		switch {
-		case !ok:
-			return
-		case wait > 0:
-			select {
-			case <-l.added:
-			case <-time.After(wait):
+		s, err := b.oldest(sources)
+		if err != nil {
+			if failures++; backoff.Notable(failures) {
+				s.route.logger.Error("cannot read an event; trying again", "entity", s.entity, "attempts", failures, "error", err)
 			}
-		default:
-			ls.deliver(e)
+			backoff.Wait(ctx, failures)
+		} else if s != nil && b.deliver(ctx, s, *s.head) {
+			l.calls++
+			s.head, failures = nil, 0
+			b.spool.Done(s.ready, s.done.Add(1))
 		}
 	}
 }
 
-// take returns the lane's next event, or how long to wait for a missing one. An empty lane is removed.
-func (ls *lanes) take(id laneID, l *lane) (e event, wait time.Duration, ok bool) {
-	ls.mu.Lock()
-	defer ls.mu.Unlock()
-	if len(l.events) == 0 {
-		delete(ls.open, id)
-		return e, 0, false
-	}
-	e = l.events[0]
-	last, known := ls.last[e.stream()]
-	straggler := e.stamp.Epoch == last.former
-	if last.Epoch != e.stamp.Epoch {
-		last = position{former: last.Epoch} // an epoch begins at 1
-	}
-	if !straggler && e.stamp.Seq > last.Seq+1 {
-		if wait = reorderWait - time.Since(e.arrived); wait > 0 {
-			return e, wait, true
+// checkpoint keeps the calls that would follow a kill among those whose keys the function
+// remembers. The spool notes what is done only now and then, and a backlog can be worked
+// off faster than that. Each new event brings a checkpoint for nothing, so few are made here.
+func (b *Bridge) checkpoint(ctx context.Context, s *source) {
+	if s.saved.Load() < s.done.Load() {
+		if s.lane.calls-s.savedAt < maxRepeats {
+			return
 		}
-		if known { // or the earlier ones may have gone to an earlier bridge
-			e.route.missed.Add(int64(e.stamp.Seq - last.Seq - 1))
-			e.route.logger.Error("the broker did not notify some events", "entity", e.entity, "first", last.Seq+1, "last", e.stamp.Seq-1)
+		s.mu.Lock()
+		err := b.commit(s.change())
+		s.mu.Unlock()
+		if err != nil { // the spool is full, and only delivering empties it
+			backoff.Sleep(ctx, doneStored)
 		}
 	}
-	if !straggler && e.stamp.Seq > last.Seq || e.stamp == (ngsild.Stamp{}) && e.reminder == "" && e.route.RemindAfter > 0 {
-		ls.remember(e.stream(), position{e.stamp, last.former, e.arrived})
-	}
-	l.events[0], l.events, l.moved = event{}, l.events[1:], time.Now()
-	return e, 0, true
+	s.savedAt = s.lane.calls
 }
 
-func (ls *lanes) remember(stream streamID, p position) {
-	if _, known := ls.last[stream]; !known && len(ls.last) >= maxStreams {
-		for other := range ls.last {
-			delete(ls.last, other)
-			break
+// oldest returns the source whose next event came first, if any has one, or else that which cannot be read.
+func (b *Bridge) oldest(sources []*source) (first *source, _ error) {
+	for _, s := range sources {
+		if err := b.readHead(s); err != nil {
+			return s, err
+		}
+		if s.head != nil && (first == nil || s.head.arrived.Before(first.head.arrived)) {
+			first = s
 		}
 	}
-	ls.last[stream] = p
+	return first, nil
 }
 
-// close takes no more events, and waits for those that are queued.
-func (ls *lanes) close() {
-	ls.mu.Lock()
-	ls.closed = true
-	ls.mu.Unlock()
-	ls.running.Wait()
+// readHead passes over the records that the spool has dropped or found damaged.
+func (b *Bridge) readHead(s *source) error {
+	var lost uint64
+	defer func() {
+		if lost > 0 {
+			s.route.logger.Error("events are lost from the spool, which was full or is damaged", "entity", s.entity, "lost", lost)
+		}
+	}()
+	for done := s.done.Load(); s.head == nil && done < s.last.Load(); done = s.done.Load() {
+		e, err := readEvent(b.spool, s.ready, done+1)
+		if err == nil {
+			s.head = &e
+		} else if errors.Is(err, spool.ErrGone) {
+			lost++
+			s.route.counts.lost.Add(1)
+			b.spool.Done(s.ready, s.done.Add(1))
+		} else {
+			return err
+		}
+	}
+	return nil
 }

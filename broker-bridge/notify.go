@@ -1,182 +1,143 @@
 package bridge
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"crypto/subtle"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
-	"unicode"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/pipit-fn/pipit/internal/listen"
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/ngsild"
+	"github.com/pipit-fn/pipit/internal/subscriber"
 )
 
-const (
-	// headerSecret is not Authorization, in which Orion-LD forwards the writer's own.
-	headerSecret    = "X-Bridge-Token"
-	maxNotification = 16 << 20
-	// roomTimeout is how long a notification waits for a full queue. That holds up
-	// the writer and loses nothing, so it is just short of Orion-LD's four seconds.
-	roomTimeout = 3 * time.Second
-	// eventOverhead is what an event costs in memory besides its entity.
-	eventOverhead = 400
-	// maxKey keeps an Idempotency-Key within what platforms allow for a header.
-	maxKey = 512
-)
+// notifyWithin is the longest that a broker takes over a notification.
+const notifyWithin = 5 * time.Second
 
-// event is one entity of one notification.
-type event struct {
-	route          *route
-	tenant, entity string
-	stamp          ngsild.Stamp // zero if the entity has none
-	key            string
-	body           []byte
-	arrived        time.Time
-	room           *semaphore.Weighted // where its size is counted
-	// reminder is the header that marks one, and empty for an event from the broker.
-	reminder string
-}
-
-func (e event) keyOf(identity string) string {
-	key := fmt.Sprintf("%s/%s/%s/%s", e.route.Name, url.PathEscape(e.tenant), url.PathEscape(e.entity), identity)
-	if len(key) > maxKey {
-		return digest(key)
-	}
-	return key
-}
-
-func (e event) size() int64 { return int64(len(e.body)) + eventOverhead }
-
-type notification struct {
-	ID             string            `json:"id"`
-	SubscriptionID string            `json:"subscriptionId"`
-	Data           []json.RawMessage `json:"data"`
-}
-
-// notify answers 200 with an empty body, the one answer that all brokers count as delivered.
 func (b *Bridge) notify(w http.ResponseWriter, req *http.Request) {
-	req.Body = http.MaxBytesReader(w, req.Body, maxNotification)
-	if status, err := b.accept(req); err != nil {
-		b.config.Logger.Warn("notification refused", "status", status, "error", err)
-		listen.Fail(w, status, err.Error())
-	}
-}
-
-func (b *Bridge) accept(req *http.Request) (int, error) {
-	if b.secret != "" && subtle.ConstantTimeCompare([]byte(req.Header.Get(headerSecret)), []byte(b.secret)) != 1 {
-		return http.StatusUnauthorized, fmt.Errorf("the notification lacks the %s that the bridge put in its subscription", headerSecret)
-	}
-	n, err := readNotification(req.Body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return http.StatusRequestEntityTooLarge, fmt.Errorf("the notification is over %d MiB", maxNotification>>20)
-	} else if err != nil {
-		return http.StatusBadRequest, err
+	n, err := subscriber.Read(w, req, b.secret)
+	if err != nil {
+		b.config.Logger.Warn("notification refused", "error", err)
+		return
 	}
 	r := b.routes[n.SubscriptionID]
 	if r == nil {
-		return http.StatusNotFound, fmt.Errorf("no trigger has the subscription %.200q", n.SubscriptionID)
+		b.config.Logger.Warn("notification refused, as no trigger has its subscription", "subscription", fmt.Sprintf("%.200s", n.SubscriptionID))
+		listen.Fail(w, http.StatusNotFound, fmt.Sprintf("no trigger has the subscription %.200q", n.SubscriptionID))
+		return
 	}
-	events, err := r.split(n, cmp.Or(req.Header.Get(faas.HeaderTenant), b.config.Broker.Tenant()))
-	if len(events) == 0 && err != nil {
-		return http.StatusBadRequest, err
-	} else if err != nil { // refusing the rest too would lose them, and soon pause the subscription
-		r.logger.Error("part of a notification is malformed", "malformed", len(n.Data)-len(events), "error", err)
+	ids, writes, malformed := r.split(n.Data)
+	if len(n.Data) > 0 && malformed.count == len(n.Data) { // refusing any others too would lose them, and soon pause the subscription
+		listen.Fail(w, http.StatusBadRequest, malformed.first.Error())
+		return
 	}
-	ctx, cancel := context.WithTimeout(req.Context(), roomTimeout)
-	defer cancel()
-	lost := 0
-	for _, e := range events {
-		if e.room = b.findRoom(ctx, e); e.room == nil {
-			lost++
-		} else if !b.lanes.add(e) {
-			e.room.Release(e.size())
-			return http.StatusServiceUnavailable, errors.New("the bridge is stopping")
+	if err := b.accept(r, n, ids, writes); err != nil {
+		if notable(&r.counts.refusals) {
+			r.logger.Error("a notification cannot be stored, and is refused", "refusals", r.counts.refusals.Load(), "error", err)
 		}
+		listen.Fail(w, http.StatusServiceUnavailable, "the bridge cannot store the notification: "+err.Error())
+		return
 	}
-	if lost > 0 { // a refusal would not bring them back, and would pause the subscription for every entity
-		r.logger.Error("the queue is full, so events are lost; the function is failing or too slow", "lost", lost)
-	}
-	return http.StatusOK, nil
+	subscriber.Accept(w)
 }
 
-// findRoom returns where it has taken room for an event, or nil. It waits for room
-// until ctx ends, unless the entity is stuck: that would only hold up the others.
-func (b *Bridge) findRoom(ctx context.Context, e event) *semaphore.Weighted {
-	r := e.route
-	if r.room.TryAcquire(e.size()) {
-		return r.room
-	}
-	switch waiting, busy := b.lanes.backlog(e); {
-	case waiting < shortLane && r.reserve.TryAcquire(e.size()):
-		return r.reserve
-	case busy < roomTimeout && r.room.Acquire(ctx, e.size()) == nil:
-		return r.room
-	}
-	return nil
+type faults struct {
+	count int
+	first error
 }
 
-func readNotification(body io.Reader) (notification, error) {
-	var n notification
-	data, err := io.ReadAll(body)
-	if err != nil {
-		return n, err
-	}
-	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &n)
-	mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err)
-	switch {
-	case isMismatch && mismatch.Field == "":
-		return n, fmt.Errorf("the notification is a JSON %s; want an object", mismatch.Value)
-	case isMismatch:
-		return n, fmt.Errorf("the notification's %q cannot be a JSON %s", mismatch.Field, mismatch.Value)
-	case err != nil:
-		return n, fmt.Errorf("the notification is not JSON: %w", err)
-	case n.SubscriptionID == "":
-		return n, errors.New(`the notification has no "subscriptionId"`)
-	case n.Data == nil:
-		return n, errors.New(`the notification has no "data" array`)
-	}
-	return n, nil
-}
-
-// split returns the well-formed events, and what is wrong with the first that is not.
-func (r *route) split(n notification, tenant string) (events []event, malformed error) {
-	for i, raw := range n.Data {
-		var entity ngsild.Entity
-		err := entity.UnmarshalJSON(raw)
-		if err == nil && strings.ContainsFunc(entity.ID, unicode.IsControl) { // it travels in a header
-			err = fmt.Errorf("the entity's id %.200q has a control character", entity.ID)
-		}
+// split returns the entities' ids, and the whole writes of each in their order.
+func (r *route) split(data []string) (ids []string, writes map[string][]entity, malformed faults) {
+	writes = make(map[string][]entity, len(data))
+	for i, raw := range data {
+		e, err := scan(raw)
 		if err != nil {
-			if malformed == nil {
-				malformed = fmt.Errorf("data[%d]: %w", i, err)
-			}
+			malformed = faults{malformed.count + 1, cmp.Or(malformed.first, fmt.Errorf("data[%d]: %w", i, err))}
+			continue
+		} else if e.partial {
 			continue
 		}
-		e := event{route: r, tenant: tenant, entity: entity.ID, body: raw, arrived: time.Now()}
-		var identity string
-		if stamp, ok := entity.Stamp(); ok {
-			e.stamp, identity = stamp, fmt.Sprintf("%s/%d", url.PathEscape(stamp.Epoch), stamp.Seq)
-		} else {
-			// Content alone would not do: a value that returns is a new event.
-			identity = digest(fmt.Sprintf("%q %d %s", cmp.Or(n.ID, rand.Text()), i, raw))
+		if e.typ != r.Type && localName(e.typ) == r.Type {
+			r.warnOfIRIs.Do(func() {
+				r.logger.Warn("names come as full IRIs, and the function gets them so; set broker.context to the @context of the entity's writer", "type", e.typ)
+			})
 		}
-		e.key = e.keyOf(identity)
-		events = append(events, e)
+		if writes[e.id] == nil {
+			ids = append(ids, e.id)
+		}
+		writes[e.id] = append(writes[e.id], e)
 	}
-	return events, malformed
+	if malformed.count > 0 {
+		r.counts.malformed.Add(int64(malformed.count))
+		r.logger.Error("a notification has malformed entities", "malformed", malformed.count, "error", malformed.first)
+	}
+	return ids, writes, malformed
 }
 
-func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:32] }
+// accept returns once the notification's events are in the spool.
+func (b *Bridge) accept(r *route, n subscriber.Notification, ids []string, writes map[string][]entity) error {
+	now := time.Now()
+	err := b.with(r, r.tenantOf(n.Tenant), ids, func(sources []*source) error {
+		changes := make([]*change, 0, len(sources))
+		for _, s := range sources {
+			c := s.change()
+			for _, e := range writes[s.entity] {
+				if e.stamped() {
+					c.offer(r.event(e, now), len(b.gateways.all) > 0)
+				}
+			}
+			if c.offerPlain(n.ID, slices.DeleteFunc(slices.Clone(writes[s.entity]), entity.stamped), now); c.received > 0 {
+				changes = append(changes, c)
+			} else {
+				r.counts.duplicates.Add(c.duplicates)
+			}
+		}
+		if len(changes) == 0 {
+			return nil
+		}
+		return b.commit(changes...)
+	})
+	if err != nil && !errors.Is(err, errTooManyEarly) { // of which commit has counted the part that it left out
+		for _, list := range writes {
+			r.counts.refused.Add(int64(len(list)))
+		}
+	}
+	return err
+}
+
+// offerPlain judges a notification's writes of an entity without a stamp. Only the same
+// notification with the same content is a duplicate: a value that returns is a new event.
+func (c *change) offerPlain(notification string, writes []entity, now time.Time) {
+	if len(writes) == 0 {
+		return
+	}
+	r, all := c.s.route, []string{notification}
+	if notification == "" {
+		all[0] = rand.Text()
+	}
+	for _, e := range writes {
+		all = append(all, e.raw)
+	}
+	mark := digest(strings.Join(all, "\x00"))
+	if !c.position.mark(mark) {
+		c.duplicates += int64(len(writes))
+		return
+	}
+	state := writes[len(writes)-1].fingerprint(r.watches)
+	overtaken := state == c.position.State && now.Sub(c.s.listed) < notifyWithin // by a catch-up, which has made it an event
+	if c.s.listed = (time.Time{}); overtaken {
+		writes = writes[:len(writes)-1]
+		c.duplicates++
+	}
+	for i, e := range writes {
+		made := r.event(e, now)
+		made.name = mark + "/" + strconv.Itoa(i+1)
+		c.ready = append(c.ready, made)
+	}
+	c.position.State = state
+	c.received += int64(len(writes))
+}

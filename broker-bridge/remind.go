@@ -4,12 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
 const (
@@ -20,47 +18,58 @@ const (
 	listedBytes = 64 << 20
 )
 
+// reminder is a call about an entity that has had no event. It is never stored.
+type reminder struct {
+	route *route
+	call  call
+}
+
 // remind calls the trigger's function with each entity that has had no event for a
 // while, until ctx ends. While the broker is away, it does so from the last list.
 func (b *Bridge) remind(ctx context.Context, r *route) {
-	var listed []event
+	var listed []entity
 	for failures := 0; backoff.Sleep(ctx, r.RemindAfter); {
-		if fresh, err := b.list(ctx, r); err == nil {
+		if fresh, err := r.listForReminders(ctx); err == nil {
 			listed, failures = fresh, 0
 		} else if failures++; backoff.Notable(failures) && ctx.Err() == nil {
 			r.logger.Warn("cannot list the entities to remind the function of; using the last list", "attempts", failures, "error", err)
 		}
 		now := time.Now()
-		reminder, _ := json.Marshal(faas.Trigger{Kind: kindReminder, Name: r.Name, Time: now.UTC()}) // it always encodes
+		trigger, _ := json.Marshal(faas.Trigger{Kind: kindReminder, Name: r.Name, Time: now.UTC()}) // it always encodes
 		for _, e := range listed {
-			if ctx.Err() != nil || !b.lanes.quiet(e, r.RemindAfter) || !r.room.TryAcquire(e.size()) {
-				continue
-			}
-			e.room, e.arrived, e.reminder = r.room, now, string(reminder)
-			e.key = e.keyOf(fmt.Sprintf("%s/%d", kindReminder, now.UnixMilli()))
-			if !b.lanes.add(e) {
-				e.room.Release(e.size())
-			}
+			err := b.withOne(sourceID{r, r.Tenant, e.id}, func(s *source) error {
+				key := s.keyOf(fmt.Sprintf("%s/%d", kindReminder, now.UnixMilli()))
+				if s.quiet(now) && s.lane.offer(&reminder{r, call{key, s.tenant, s.entity, e.raw, string(trigger)}}) {
+					b.drive(s.lane)
+				}
+				return nil
+			})
+			r.noteReminder(e.id, err)
 		}
 	}
 }
 
-func (b *Bridge) list(ctx context.Context, r *route) (listed []event, _ error) {
-	pattern := regexp.MustCompilePOSIX(r.IDPattern) // the trigger is valid
-	var size int64
-	for entity, err := range b.config.Broker.Entities(ctx, ngsild.Query{Type: r.Type}) {
+func (s *source) quiet(now time.Time) bool {
+	return s.queued() == 0 && now.Sub(s.heard) >= s.route.RemindAfter
+}
+
+// offer gives the lane a reminder, unless it has a call under way.
+func (l *lane) offer(due *reminder) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.driven {
+		l.reminder = due
+	}
+	return !l.driven
+}
+
+func (r *route) listForReminders(ctx context.Context) (listed []entity, _ error) {
+	size := 0
+	for e, err := range r.list(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		if !pattern.MatchString(entity.ID) {
-			continue
-		}
-		e := event{route: r, tenant: b.config.Broker.Tenant(), entity: entity.ID}
-		if e.body, err = entity.MarshalJSON(); err != nil {
-			r.logger.Warn("an entity gets no reminders", "entity", entity.ID, "error", err)
-			continue
-		}
-		if size += e.size(); size > listedBytes {
+		if size += len(e.raw); size > listedBytes {
 			r.logger.Error("the trigger's entities are over the limit for reminders, so some get none", "limitMiB", listedBytes>>20, "reminded", len(listed))
 			break
 		}
@@ -69,12 +78,20 @@ func (b *Bridge) list(ctx context.Context, r *route) (listed []event, _ error) {
 	return listed, nil
 }
 
-// deliverReminder tries once, as the next will follow.
-func (b *Bridge) deliverReminder(ctx context.Context, e event) {
-	r := e.route
-	if _, err := b.call(ctx, e); err == nil {
-		r.reminded.Add(1)
-	} else if failures := r.remindersFailed.Add(1); backoff.Notable(int(failures)) {
-		r.logger.Warn("a reminder failed", "target", r.target(), "entity", e.entity, "failures", failures, "error", err)
+// deliver tries once, as the next will follow.
+func (due *reminder) deliver(ctx context.Context) {
+	r := due.route
+	if !r.caller.await(ctx) {
+		return
+	}
+	_, err := r.caller.call(due.call)
+	if r.noteReminder(due.call.entity, err); err == nil {
+		r.counts.reminded.Add(1)
+	}
+}
+
+func (r *route) noteReminder(entity string, err error) {
+	if err != nil && notable(&r.counts.reminderFailures) {
+		r.logger.Warn("a reminder failed", "target", r.target(), "entity", entity, "failures", r.counts.reminderFailures.Load(), "error", err)
 	}
 }

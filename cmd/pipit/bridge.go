@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -18,12 +17,13 @@ func openBridge(c config.Config, at place) (server, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := bridge.New(bridge.Config{
-		Triggers: c.Triggers, Broker: broker, Token: c.Token, Logger: at.logger,
-		URL: cmp.Or(c.Bridge.URL, at.self), ProxyURL: c.Proxy.URL,
-	})
+	b, err := bridge.New(c.BridgeConfig(broker, at.self, at.data, at.logger))
 	return func(ctx context.Context, listener net.Listener) error {
 		defer broker.Close()
-		return runBeside(ctx, b.Run, listener, b.Handler())
+		if err := b.Open(); err != nil {
+			return err
+		}
+		err := runBeside(ctx, b.Run, listener, b.Handler())
+		return errors.Join(err, b.Close())
 	}, err
 }

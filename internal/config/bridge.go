@@ -1,15 +1,26 @@
 package config
 
 import (
+	"cmp"
+	"log/slog"
 	"time"
 
 	bridge "github.com/pipit-fn/pipit/broker-bridge"
+	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
-// Bridge is the broker-bridge.
-type Bridge struct {
-	// URL is where the broker reaches it. The default is the address that it listens on.
-	URL string `yaml:"url"`
+// Bridge is the broker-bridge's section.
+type Bridge = bridge.Settings
+
+// BridgeConfig fills in the defaults that come from outside that section: self is the
+// address that the bridge listens on, and the gateway is that of gateway.url.
+func (c Config) BridgeConfig(broker *ngsild.Client, self, data string, logger *slog.Logger) bridge.Config {
+	settings := c.Bridge
+	settings.URL = cmp.Or(settings.URL, self)
+	if settings.Gateways == nil && c.Gateway.URL != "" {
+		settings.Gateways = []string{c.Gateway.URL}
+	}
+	return bridge.Config{Settings: settings, Triggers: c.Triggers, Broker: broker, ProxyURL: c.Proxy.URL, Token: c.Token, Data: data, Logger: logger}
 }
 
 // WithReminders gives the alarm function's trigger the reminders by which it notices a machine's silence.

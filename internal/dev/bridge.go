@@ -1,20 +1,21 @@
 package dev
 
 import (
-	"cmp"
-
 	bridge "github.com/pipit-fn/pipit/broker-bridge"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
-func (s *stack) newBridge(client *ngsild.Client, frontURL string) error {
-	triggers, err := s.triggers()
-	if err != nil {
+func (s *stack) newBridge(client *ngsild.Client, frontURL string) (err error) {
+	settings := s.Config.BridgeConfig(client, frontURL, s.data, s.Logger)
+	if settings.Triggers, err = s.triggers(); err != nil {
 		return err
 	}
-	s.bridge, err = bridge.New(bridge.Config{
-		Triggers: triggers, Broker: client, Token: s.Config.Token, Logger: s.Logger,
-		URL: cmp.Or(s.Config.Bridge.URL, frontURL), ProxyURL: s.Config.Proxy.URL,
-	})
-	return err
+	if s.bridge, err = bridge.New(settings); err != nil {
+		return err
+	}
+	if err := s.bridge.Open(); err != nil {
+		return err
+	}
+	s.parts.finally(func() { _ = s.bridge.Close() }) // its folder is temporary
+	return nil
 }

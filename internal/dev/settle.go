@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	bridge "github.com/pipit-fn/pipit/broker-bridge"
 	"github.com/pipit-fn/pipit/gateway"
 	"github.com/pipit-fn/pipit/internal/backoff"
 )
@@ -37,9 +35,7 @@ func (s *stack) written() bool {
 	return t.Written+t.Rejected == t.Windows
 }
 
-func (s *stack) delivered() bool {
-	return !slices.ContainsFunc(s.bridge.Status(), func(trigger bridge.Status) bool { return trigger.Queued() > 0 })
-}
+func (s *stack) delivered() bool { return s.bridge.Status().Queued() == 0 }
 
 // silent names the configured machines that gave no sample.
 func (s *stack) silent() error {

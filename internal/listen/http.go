@@ -56,21 +56,22 @@ func Guard(token string, next http.Handler) http.Handler {
 
 // Fail answers with a status and {"error": cause}.
 func Fail(w http.ResponseWriter, status int, cause string) {
-	answer(w, status, map[string]string{"error": cause})
+	Answer(w, status, map[string]string{"error": cause})
 }
 
 // Routes returns a mux with the routes that services share: /healthz, open to
 // all, and /status, which reports to callers with the token.
 func Routes[T any](token string, status func() T) *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "OK") })
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { Answer(w, http.StatusOK, "OK") })
 	mux.Handle("GET /status", Guard(token, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		answer(w, http.StatusOK, status())
+		Answer(w, http.StatusOK, status())
 	})))
 	return mux
 }
 
-func answer[T any](w http.ResponseWriter, status int, body T) {
+// Answer answers with a status and a body as JSON.
+func Answer[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // fails only if the caller has gone

@@ -1,0 +1,117 @@
+package bridge
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/pipit-fn/pipit/runtime/faas"
+)
+
+const (
+	// maxCalls bounds a trigger's calls in flight.
+	maxCalls = 256
+	// callTimeout is past the proxy's own, which is the one that should strike.
+	callTimeout = 11 * time.Minute
+	dialTimeout = 5 * time.Second
+	// maxCause is how much of a failure's body is kept, and maxAnswer how much of any is held at once.
+	maxCause, maxAnswer = 1 << 10, 64 << 10
+)
+
+// caller makes one trigger's calls to the proxy.
+type caller struct {
+	url, token string
+	client     *fasthttp.Client
+	turns      chan struct{}
+}
+
+type call struct {
+	key, tenant, entity, body string
+	// trigger is the header that marks a reminder.
+	trigger string
+}
+
+// newCaller's connections are closed when ctx ends, which is how fasthttp's calls are cut short.
+func newCaller(ctx context.Context, url, token string) *caller {
+	dialer := net.Dialer{Timeout: dialTimeout}
+	return &caller{url: url, token: token, turns: make(chan struct{}, maxCalls), client: &fasthttp.Client{
+		Name: "pipit-bridge", MaxConnsPerHost: maxCalls, ReadTimeout: callTimeout, WriteTimeout: time.Minute,
+		StreamResponseBody: true, MaxResponseBodySize: maxAnswer, ReadBufferSize: 16 << 10,
+		Dial: func(address string) (net.Conn, error) {
+			conn, err := dialer.DialContext(ctx, "tcp", address)
+			if err != nil {
+				return nil, err
+			}
+			return boundConn{conn, context.AfterFunc(ctx, func() { _ = conn.Close() })}, nil
+		},
+	}}
+}
+
+type boundConn struct {
+	net.Conn
+	unbind func() bool
+}
+
+func (c boundConn) Close() error {
+	c.unbind()
+	return c.Conn.Close()
+}
+
+// await takes a turn, which call or pass must end. It returns false if ctx ends first.
+func (c *caller) await(ctx context.Context) bool {
+	if ctx.Err() != nil {
+		return false
+	}
+	select {
+	case c.turns <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (c *caller) pass() { <-c.turns }
+
+// call returns the answer's status, or 0 if there was none.
+func (c *caller) call(call call) (int, error) {
+	defer c.pass()
+	req, resp := fasthttp.AcquireRequest(), fasthttp.AcquireResponse()
+	defer fasthttp.ReleaseRequest(req)
+	defer fasthttp.ReleaseResponse(resp)
+	req.SetRequestURI(c.url)
+	req.Header.SetMethod(fasthttp.MethodPost)
+	req.Header.SetContentType("application/json")
+	req.Header.Set(faas.HeaderIdempotencyKey, call.key)
+	req.Header.Set(faas.HeaderEntity, call.entity)
+	if call.trigger != "" {
+		req.Header.Set(faas.HeaderTrigger, call.trigger)
+	}
+	if call.tenant != "" {
+		req.Header.Set(faas.HeaderTenant, call.tenant)
+	}
+	if c.token != "" {
+		req.Header.Set(fasthttp.HeaderAuthorization, "Bearer "+c.token)
+	}
+	req.SetBodyString(call.body)
+	if err := c.client.Do(req, resp); err != nil {
+		return 0, err
+	}
+	status, body := resp.StatusCode(), resp.BodyStream()
+	if body == nil {
+		body = bytes.NewReader(resp.Body())
+	}
+	var failure error
+	if status/100 != 2 {
+		cause, _ := io.ReadAll(io.LimitReader(body, maxCause))
+		failure = fmt.Errorf("status %d: %s", status, bytes.TrimSpace(cause))
+	}
+	if _, err := io.Copy(io.Discard, body); err != nil {
+		resp.SetConnectionClose() // the status stands, but the connection cannot be used again
+	}
+	return status, failure
+}

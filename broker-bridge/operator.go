@@ -1,0 +1,58 @@
+package bridge
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/pipit-fn/pipit/internal/listen"
+)
+
+// Affected is the answer to a request that replays or deletes.
+type Affected struct {
+	Count int `json:"count"`
+}
+
+func (b *Bridge) addOperatorRoutes(mux *http.ServeMux) {
+	// Without a token, a page in the operator's browser could otherwise replay them.
+	crossSite := http.NewCrossOriginProtection()
+	for pattern, handler := range map[string]http.HandlerFunc{
+		"GET /letters":         answer(func(req *http.Request) ([]Letter, error) { return b.Letters(req.FormValue("trigger")), nil }),
+		"GET /letters/{id}":    answer(func(req *http.Request) (Letter, error) { return b.Letter(req.PathValue("id")) }),
+		"POST /letters/replay": count(func(req *http.Request) (int, error) { return b.ReplayAll(req.FormValue("trigger")) }),
+		"DELETE /letters":      count(func(req *http.Request) (int, error) { return b.DeleteLetters(req.FormValue("trigger")), nil }),
+
+		"POST /letters/{id}/replay": count(func(req *http.Request) (int, error) { return 1, b.Replay(req.PathValue("id")) }),
+		"DELETE /letters/{id}":      count(func(req *http.Request) (int, error) { return 1, b.DeleteLetter(req.PathValue("id")) }),
+		"DELETE /removed/{trigger}": count(func(req *http.Request) (int, error) { return b.Discard(req.PathValue("trigger")) }),
+	} {
+		mux.Handle(pattern, listen.Guard(b.config.Token, crossSite.Handler(handler)))
+	}
+}
+
+func count(do func(*http.Request) (int, error)) http.HandlerFunc {
+	return answer(func(req *http.Request) (Affected, error) {
+		n, err := do(req)
+		return Affected{n}, err
+	})
+}
+
+func answer[T Letter | []Letter | Affected](do func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		// A mistyped filter must not widen a deletion to every letter.
+		if query, err := url.ParseQuery(req.URL.RawQuery); err != nil || len(query) > 1 || len(query) == 1 && query.Get("trigger") == "" {
+			listen.Fail(w, http.StatusBadRequest, "the only parameter is trigger=NAME")
+			return
+		}
+		switch result, err := do(req); {
+		case errors.Is(err, ErrNotFound):
+			listen.Fail(w, http.StatusNotFound, err.Error())
+		case errors.Is(err, ErrNoTrigger):
+			listen.Fail(w, http.StatusConflict, err.Error())
+		case err != nil:
+			listen.Fail(w, http.StatusServiceUnavailable, err.Error())
+		default:
+			listen.Answer(w, http.StatusOK, result)
+		}
+	}
+}
