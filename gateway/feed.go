@@ -5,137 +5,157 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync/atomic"
+	"sync"
 	"time"
 
+	"github.com/pipit-fn/pipit/gateway/internal/shape"
 	"github.com/pipit-fn/pipit/internal/backoff"
+	"github.com/pipit-fn/pipit/internal/spool"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
 const (
-	// queueSamples bounds a machine's queue, at about 10 MB. When it is full the
-	// feed stops reading, and the server's own queue takes over.
-	queueSamples = 250_000
-	// lastWrites is how long a stopped gateway keeps trying to empty its queues.
-	lastWrites = 5 * time.Second
+	// maxBatch bounds the memory of the writes that one report completes.
+	maxBatch = 4 << 20
+
+	causeStop     = "the gateway was stopped"
+	causeChange   = "the machine's configuration was changed"
+	causeDamage   = "the gateway's spool was damaged"
+	causeUnstored = "the gateway could not store some windows"
 )
 
-// feed is one machine's way to the broker: a reader and a writer with a queue between.
+// feed is one entity's way from its machine into the spool.
 type feed struct {
-	machine Machine
-	broker  *ngsild.Client
-	logger  *slog.Logger
-	cutter  *cutter
-	queue   chan []ngsild.Window
+	*reader
+	outlet  *outlet
+	epoch   epoch
+	spool   *spool.Spool
+	encoder encoder
+	// digest tells whether a checkpoint is of the same sensors and shape.
+	digest     [8]byte
+	batchLimit int
 
-	connected                           atomic.Bool
-	samples, windows, written, rejected atomic.Int64
+	// stopping ends the wait for room in the spool, and err is then why.
+	stopping context.Context
+	err      error
+
+	stored uint64 // the seq of the last write in the spool
+	// batch is the writes since then, back to back in buffer.
+	batch  [][]byte
+	buffer []byte
+	state  []byte
+	// unstored is set if the last writes were dropped, which the next must say.
+	unstored bool
+	gaps     []Gap
+
+	mu     sync.Mutex
+	status MachineStatus
+	// qualities are those of each sensor at the end of the last write.
+	qualities []ngsild.Quality
+}
+
+func newFeed(m Machine, c Config, s *spool.Spool, o *outlet, e epoch, logger *slog.Logger) *feed {
+	f := &feed{
+		outlet: o, epoch: e, spool: s, encoder: newEncoder(m), digest: m.digest(), stored: s.Stream(e.stream).Last,
+		batchLimit: int(min(maxBatch, c.Spool.MaxAppend()/4)), qualities: make([]ngsild.Quality, len(m.Sensors)),
+	}
+	f.reader = newReader(m, c.Data, logger, f)
+	return f
 }
 
 func (f *feed) run(ctx context.Context) error {
-	writing, cancel := backoff.Linger(ctx, lastWrites)
-	defer cancel()
-	go func() {
-		defer close(f.queue)
-		f.read(ctx)
-	}()
-	for windows := range f.queue {
-		f.write(writing, windows)
-	}
-	if left := f.windows.Load() - f.written.Load() - f.rejected.Load(); left > 0 {
-		return fmt.Errorf("machine %s: %d windows are lost: the broker had not taken them at the stop", f.machine.Entity, left)
+	f.stopping = ctx
+	if err := f.reader.run(ctx); err != nil {
+		return fmt.Errorf("machine %s: its last windows are not stored: %w", f.machine.Entity, err)
 	}
 	return nil
 }
 
-// read keeps a session with the machine until ctx ends.
-func (f *feed) read(ctx context.Context) {
-	for failures := 1; ; failures++ {
-		before := f.windows.Load()
-		err := f.readSession(ctx)
-		if ctx.Err() != nil {
-			return
+func (f *feed) add(write shape.Write) {
+	if len(f.buffer) > f.batchLimit { // in the middle of a report, from where nothing can be resumed
+		f.store(f.appendCheckpoint(f.state[:0], nil, nil))
+	}
+	if f.err != nil {
+		return
+	}
+	if f.unstored {
+		for i := range write {
+			write[i].Gap = causeUnstored
 		}
-		if f.windows.Load() > before+1 { // it worked for a while
-			failures = 1
-		}
-		if backoff.Notable(failures) {
-			f.logger.Warn("no connection to the machine; trying again", "endpoint", f.machine.Endpoint, "attempts", failures, "error", err)
-		}
-		if !backoff.Wait(ctx, failures) {
-			return
+	}
+	seq := f.stored + uint64(len(f.batch)) + 1
+	b, err := f.encoder.append(f.buffer, write, ngsild.Stamp{Epoch: f.epoch.name, Seq: seq})
+	if f.unstored = false; err != nil {
+		f.drop(1, err)
+		return
+	}
+	f.batch, f.buffer = append(f.batch, b[len(f.buffer):]), b
+	if gap := write[0].Gap; gap != "" {
+		f.gaps = append(f.gaps, Gap{Seq: seq, Before: write[0].End, Cause: gap})
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i, w := range write {
+		if n := len(w.Samples); n > 0 {
+			f.qualities[i] = w.Samples[n-1].Quality
+		} else {
+			f.qualities[i] = w.Last().Quality
 		}
 	}
 }
 
-func (f *feed) readSession(ctx context.Context) error {
-	problems := make([]int, len(f.machine.Sensors))
-	problem := func(sensor int, what string) {
-		if problems[sensor]++; backoff.Notable(problems[sensor]) {
-			f.logger.Warn("sensor: "+what, "node", f.machine.Sensors[sensor].Node, "times", problems[sensor])
-		}
+func (f *feed) due() bool { return len(f.batch) > 0 || f.err != nil }
+
+func (f *feed) commit(shaper *shape.Shaper, bookmark []byte) error {
+	if f.state = f.appendCheckpoint(f.state[:0], shaper, bookmark); len(f.state) > f.batchLimit {
+		f.state = f.appendCheckpoint(nil, nil, nil)
 	}
-	s, err := connect(ctx, f.machine, problem)
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	f.logger.Info("connected to the machine", "endpoint", f.machine.Endpoint)
-	f.connected.Store(true)
-	defer f.connected.Store(false)
-	skews := newSkews(f.cutter.tolerance())
-	for err == nil {
-		var r report
-		if r, err = s.next(ctx); !r.at.IsZero() {
-			if r.stalled {
-				f.logger.Warn("the machine missed its keep-alives; time without samples is left as a gap")
-			}
-			skews.align(&r, problem)
-			f.samples.Add(int64(len(r.changes)))
-			f.enqueue(f.cutter.add(r))
-		}
-	}
-	f.enqueue(f.cutter.flush())
-	return err
+	f.store(f.state)
+	return f.err
 }
 
-func (f *feed) enqueue(done [][]ngsild.Window) {
-	for _, windows := range done {
-		f.windows.Add(1)
-		f.queue <- windows
+// store appends the batch. While the spool is full it waits, and the server's queue takes over.
+func (f *feed) store(state []byte) {
+	for failures := 1; f.err == nil; failures++ {
+		err := f.spool.Append(spool.Entry{Stream: f.epoch.stream, Records: f.batch, State: state})
+		if errors.Is(err, spool.ErrTooLarge) {
+			f.drop(len(f.batch), err)
+			break
+		} else if err == nil {
+			f.stored += uint64(len(f.batch))
+			f.count()
+			f.outlet.wake()
+			break
+		}
+		if !backoff.Wait(f.stopping, failures) { // the spool logs the cause
+			f.err = err
+		}
 	}
+	if clear(f.batch); cap(f.buffer) > 2*len(f.buffer)+64<<10 && len(f.batch) > 0 {
+		f.buffer = nil // a backlog has made it large
+	}
+	f.batch, f.buffer, f.gaps = f.batch[:0], f.buffer[:0], nil
 }
 
-// write repeats one upsert until the broker takes or rejects it, or ctx ends.
-func (f *feed) write(ctx context.Context, windows []ngsild.Window) {
-	for failures := 1; ctx.Err() == nil; failures++ {
-		err := f.upsert(ctx, windows)
-		switch {
-		case err == nil:
-			f.written.Add(1)
-			return
-		case errors.Is(err, ngsild.ErrInvalid):
-			if n := f.rejected.Add(1); backoff.Notable(int(n)) {
-				f.logger.Error("the broker rejected a window", "seq", windows[0].Seq, "rejected", n, "error", err)
-			}
-			return
-		case backoff.Notable(failures):
-			f.logger.Warn("cannot write to the broker; trying again", "queued", len(f.queue)+1, "attempts", failures, "error", err)
+func (f *feed) count() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.status.Windows += int64(len(f.batch))
+	for _, gap := range f.gaps {
+		// Each write says so itself, so a run of them needs one line.
+		if last := f.status.LastGap; last == nil || last.Seq+1 != gap.Seq || last.Cause != gap.Cause {
+			f.logger.Warn("samples may be missing", "seq", gap.Seq, "before", gap.Before.Format(time.RFC3339Nano), "cause", gap.Cause)
+			f.status.Gaps++
 		}
-		backoff.Wait(ctx, failures)
+		f.status.LastGap = &gap
 	}
 }
 
-func (f *feed) upsert(ctx context.Context, windows []ngsild.Window) error {
-	e := ngsild.Entity{ID: f.machine.Entity, Type: f.machine.Type, Attributes: make(map[string]ngsild.Attribute, len(windows)+1)}
-	for i, w := range windows {
-		a, err := ngsild.NewProperty(w)
-		if err != nil {
-			return fmt.Errorf("%w: %w", ngsild.ErrInvalid, err)
-		}
-		a.ObservedAt, a.UnitCode = w.End, f.machine.Sensors[i].Unit
-		e.Attributes[f.machine.Sensors[i].Attribute] = a
+func (f *feed) drop(writes int, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.unstored = true
+	if f.status.Unstored += int64(writes); backoff.Notable(int(f.status.Unstored)) || writes > 1 {
+		f.logger.Error("windows cannot be stored, and are lost", "unstored", f.status.Unstored, "error", err)
 	}
-	e.Attributes[ngsild.WindowStamp], _ = ngsild.NewProperty(windows[0].Stamp) // text always encodes
-	return f.broker.Upsert(ctx, e)
 }

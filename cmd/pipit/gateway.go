@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"net"
 
 	"github.com/pipit-fn/pipit/gateway"
 	"github.com/pipit-fn/pipit/internal/config"
-	"github.com/pipit-fn/pipit/internal/listen"
 )
 
 func openGateway(c config.Config, at place) (server, error) {
@@ -14,9 +14,13 @@ func openGateway(c config.Config, at place) (server, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, err := gateway.New(gateway.Config{Machines: c.Machines, Broker: broker, Logger: at.logger})
+	g, err := gateway.New(c.GatewayConfig(broker, at.self, at.data, at.logger))
 	return func(ctx context.Context, listener net.Listener) error {
 		defer broker.Close()
-		return runBeside(ctx, g.Run, listener, listen.Routes(c.Token, g.Status))
+		if err := g.Open(); err != nil {
+			return err
+		}
+		err := runBeside(ctx, g.Run, listener, g.Handler())
+		return errors.Join(err, g.Close())
 	}, err
 }

@@ -1,14 +1,29 @@
 package dev
 
 import (
+	"context"
+
 	"github.com/pipit-fn/pipit/gateway"
+	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
-func (s *stack) newGateway(client *ngsild.Client) (err error) {
-	if s.gateway, err = gateway.New(gateway.Config{Machines: s.Config.Machines, Broker: client, Logger: s.Logger}); err != nil {
+// newGateway opens the gateway and serves its routes. It reads no machine until it is run.
+func (s *stack) newGateway(client *ngsild.Client) error {
+	listener, err := listen.Loopback()
+	if err != nil {
 		return err
 	}
-	s.observer.follow(s.gateway.Status())
+	s.parts.finally(func() { _ = listener.Close() }) // in case it is never served
+	s.Config.Gateway.URL = listen.URL(listener)
+	if s.gateway, err = gateway.New(s.Config.GatewayConfig(client, "", s.data, s.Logger)); err != nil {
+		return err
+	}
+	if err := s.gateway.Open(); err != nil {
+		return err
+	}
+	s.parts.finally(func() { _ = s.gateway.Close() }) // its folder is temporary
+	s.parts.run(func(ctx context.Context) error { return listen.Serve(ctx, listener, s.gateway.Handler()) })
+	s.observer.follow(s.gateway.Machines())
 	return nil
 }

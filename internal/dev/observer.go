@@ -66,10 +66,10 @@ func (o *observer) progress() int64 {
 }
 
 // caughtUp reports whether both functions have dealt with each machine's last window.
-func (o *observer) caughtUp(machines []gateway.Status) bool {
+func (o *observer) caughtUp(machines []gateway.MachineStatus) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.weighed >= o.judged && !slices.ContainsFunc(machines, func(m gateway.Status) bool {
+	return o.weighed >= o.judged && !slices.ContainsFunc(machines, func(m gateway.MachineStatus) bool {
 		return o.machines[m.Entity].windows.last.Seq != uint64(m.Windows)
 	})
 }
@@ -122,7 +122,7 @@ func (o *observer) served(x exchange) {
 }
 
 // follow tells the observer which windows are the gateway's.
-func (o *observer) follow(machines []gateway.Status) {
+func (o *observer) follow(machines []gateway.MachineStatus) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, m := range machines {

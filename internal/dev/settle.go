@@ -40,7 +40,7 @@ func (s *stack) delivered() bool { return s.bridge.Status().Queued() == 0 }
 // silent names the configured machines that gave no sample.
 func (s *stack) silent() error {
 	var errs []error
-	for _, m := range s.gateway.Status() {
+	for _, m := range s.gateway.Machines() {
 		if s.simulated == nil && m.Samples == 0 {
 			errs = append(errs, fmt.Errorf("the machine %s gave no sample", m.Entity))
 		}
@@ -59,7 +59,7 @@ func (s *stack) settle() {
 	s.await(s.written)
 	s.stopGateway()
 	// A broker notifies after it has answered, so empty queues alone prove nothing.
-	s.await(func() bool { return s.observer.caughtUp(s.gateway.Status()) && s.delivered() })
+	s.await(func() bool { return s.observer.caughtUp(s.gateway.Machines()) && s.delivered() })
 }
 
 // await polls until done, or until the pipeline has stood still for too long.
@@ -73,8 +73,8 @@ func (s *stack) await(done func() bool) {
 }
 
 // totals adds up the gateway's counts over all machines.
-func (s *stack) totals() (t gateway.Status) {
-	for _, m := range s.gateway.Status() {
+func (s *stack) totals() (t gateway.MachineStatus) {
+	for _, m := range s.gateway.Machines() {
 		t.Samples, t.Windows, t.Written, t.Rejected = t.Samples+m.Samples, t.Windows+m.Windows, t.Written+m.Written, t.Rejected+m.Rejected
 	}
 	return t

@@ -2,14 +2,37 @@ package folder
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"syscall"
 )
 
 // WriteFile replaces a file in one step, so that a failure leaves the old one whole.
-func WriteFile(path string, data []byte) error { return replace(path, data, 0o644) }
+func WriteFile(path string, data []byte) error {
+	if err := replace(path, data, 0o644); err != nil {
+		return err
+	}
+	return SyncEntries(filepath.Dir(path))
+}
+
+// SyncEntries makes the names in a folder survive a loss of power, where its file system lets one ask for that.
+func SyncEntries(path string) error {
+	if runtime.GOOS == "windows" { // which cannot, and journals its folders
+		return nil
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	if err = dir.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		err = nil
+	}
+	return cmp.Or(err, dir.Close())
+}
 
 func replace(path string, data []byte, mode fs.FileMode) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/pipit-fn/pipit/internal/folder"
 )
 
 const (
@@ -26,8 +28,8 @@ const (
 	reserveSize = 512 << 10
 )
 
-// folder is a spool's files.
-type folder struct {
+// files are those in a spool's folder.
+type files struct {
 	path string
 	lock *flock.Flock
 	// end says how far the log is known to have been synced, which tells a log that was cut
@@ -50,11 +52,11 @@ type segment struct {
 	unreadable bool
 }
 
-func openFolder(path string) (*folder, error) {
+func openFolder(path string) (*files, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("making the spool's folder: %w; choose another with --data", err)
 	}
-	f := &folder{path: path, lock: flock.New(filepath.Join(path, "lock")), writeAt: (*os.File).WriteAt}
+	f := &files{path: path, lock: flock.New(filepath.Join(path, "lock")), writeAt: (*os.File).WriteAt}
 	if locked, err := f.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("locking the spool: %w", err)
 	} else if !locked {
@@ -67,14 +69,14 @@ func openFolder(path string) (*folder, error) {
 	return f, nil
 }
 
-func (f *folder) close() error { return errors.Join(f.end.Close(), f.lock.Close()) }
+func (f *files) close() error { return errors.Join(f.end.Close(), f.lock.Close()) }
 
-func (f *folder) segmentPath(id uint32) string {
+func (f *files) segmentPath(id uint32) string {
 	return filepath.Join(f.path, fmt.Sprintf("%010d.log", id))
 }
 
 // segmentIDs are in order.
-func (f *folder) segmentIDs() (ids []uint32, _ error) {
+func (f *files) segmentIDs() (ids []uint32, _ error) {
 	entries, err := os.ReadDir(f.path)
 	for _, entry := range entries {
 		id, err := strconv.ParseUint(strings.TrimSuffix(entry.Name(), ".log"), 10, 32)
@@ -85,41 +87,30 @@ func (f *folder) segmentIDs() (ids []uint32, _ error) {
 	return ids, err
 }
 
-func (f *folder) createSegment(id uint32) (*segment, error) {
+func (f *files) createSegment(id uint32) (*segment, error) {
 	file, err := os.OpenFile(f.segmentPath(id), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	_, err = f.writeAt(file, []byte(header), 0)
-	if err = cmp.Or(err, file.Sync(), syncDir(f.path)); err != nil {
+	if err = cmp.Or(err, file.Sync(), folder.SyncEntries(f.path)); err != nil {
 		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
 	return &segment{id: id, file: file, size: int64(len(header)), used: time.Now()}, nil
 }
 
 // deleteSegment is synced, lest an older segment come back without a later one.
-func (f *folder) deleteSegment(g *segment) error {
-	return cmp.Or(g.file.Close(), os.Remove(g.file.Name()), syncDir(f.path))
+func (f *files) deleteSegment(g *segment) error {
+	return cmp.Or(g.file.Close(), os.Remove(g.file.Name()), folder.SyncEntries(f.path))
 }
 
-func syncDir(path string) error {
-	if runtime.GOOS == "windows" { // which cannot, and journals its folders
-		return nil
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(dir.Sync(), dir.Close())
-}
-
-func (f *folder) writeEnd(g *segment) {
+func (f *files) writeEnd(g *segment) {
 	b := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(make([]byte, 0, 12), g.id), uint32(g.size))
 	_, _ = f.end.WriteAt(binary.BigEndian.AppendUint32(b, crc32.Checksum(b, castagnoli)), 0) // it may lag
 }
 
 // readEnd returns the zero place if it is not known.
-func (f *folder) readEnd() place {
+func (f *files) readEnd() place {
 	var b [12]byte
 	if _, err := f.end.ReadAt(b[:], 0); err != nil || crc32.Checksum(b[:8], castagnoli) != binary.BigEndian.Uint32(b[8:]) {
 		return place{}
@@ -128,14 +119,14 @@ func (f *folder) readEnd() place {
 }
 
 // makeReserve takes as much of the reserve as the disk has.
-func (f *folder) makeReserve() {
+func (f *files) makeReserve() {
 	path := filepath.Join(f.path, "reserve")
 	if info, err := os.Stat(path); err != nil || info.Size() < reserveSize {
 		_ = os.WriteFile(path, make([]byte, reserveSize), 0o600)
 	}
 }
 
-func (f *folder) freeReserve() { _ = os.Remove(filepath.Join(f.path, "reserve")) }
+func (f *files) freeReserve() { _ = os.Remove(filepath.Join(f.path, "reserve")) }
 
 func diskFull(err error) bool {
 	const windowsDiskFull = syscall.Errno(112)

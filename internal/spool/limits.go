@@ -40,6 +40,9 @@ func (l Limits) Validate() error {
 	return nil
 }
 
+// MaxAppend is the most that one append may take on disk.
+func (l Limits) MaxAppend() Size { return min(cmp.Or(l.Size, defaultSize)/2, maxAppend) }
+
 // segmentSize is small enough for space to be freed in steps, and large enough for the files to be few.
 func (l Limits) segmentSize() int64 {
 	return int64(min(l.Size/16, max(8<<20, l.Size/512), maxAppend))

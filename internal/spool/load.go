@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pipit-fn/pipit/internal/folder"
 )
 
 var anyHeader = regexp.MustCompile(`^` + headerPrefix + `(\d+)\n`)
@@ -156,5 +158,5 @@ func (l *loader) repair() error {
 		err = l.roll()
 	}
 	l.folder.writeEnd(l.active())
-	return cmp.Or(err, l.folder.end.Sync(), syncDir(filepath.Dir(l.folder.path)))
+	return cmp.Or(err, l.folder.end.Sync(), folder.SyncEntries(filepath.Dir(l.folder.path)))
 }

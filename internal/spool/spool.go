@@ -43,7 +43,7 @@ type Options struct {
 // Spool is safe for concurrent use.
 type Spool struct {
 	options  Options
-	folder   *folder
+	folder   *files
 	requests chan *request
 	closing  chan struct{}
 	closed   chan struct{}
@@ -132,7 +132,7 @@ func (s *Spool) Append(entries ...Entry) error {
 		r.entries[i].Records, r.entries[i].State = packed, slices.Clone(e.State)
 		r.size += frameSize(e.Stream, e.State)
 	}
-	if limit := min(s.options.Size/2, maxAppend); r.size > int64(limit) {
+	if limit := s.options.MaxAppend(); r.size > int64(limit) {
 		return fmt.Errorf("%d bytes are %w, which takes %s at once", r.size, ErrTooLarge, limit)
 	}
 	select {

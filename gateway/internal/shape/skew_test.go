@@ -1,9 +1,10 @@
-package gateway
+package shape
 
 import (
 	"testing"
 	"time"
 
+	"github.com/pipit-fn/pipit/internal/uaclient"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -30,26 +31,24 @@ func TestWrongClocksMakeUpNoWindows(t *testing.T) {
 		"one glitch":        {[2]func(int) int{glitch, steady(0)}, 1},
 		"both glitch":       {[2]func(int) int{glitch, glitch}, 1},
 	} {
-		cut, redated, samples := twoSensors(), 0, 0
-		skews := newSkews(cut.tolerance())
-		var done [][]ngsild.Window
+		b, samples := newBench(twoSensors()), 0
 		for at := 0; at < 4000; at += 10 {
 			for sensor, every := range []int{10, 100} {
 				if at%every == 0 {
-					r := report{at: ms(at), changes: []change{reads(sensor, at+c.skews[sensor](at), 1)}}
-					r.changes[0].served = r.at
-					skews.align(&r, func(int, string) { redated++ })
-					done = append(done, cut.add(r)...)
+					ch := reads(sensor, at+c.skews[sensor](at), 1)
+					ch.Served = ms(at)
+					b.report(uaclient.Report{At: ms(at), Changes: []change{ch}})
 				}
 			}
 		}
+		b.Flush()
 		var span time.Duration
-		for _, windows := range append(done, cut.flush()...) {
-			span += windows[0].End.Sub(windows[0].Start)
-			samples += len(windows[0].Samples) + len(windows[1].Samples)
+		for _, write := range b.writes {
+			span += write[0].End.Sub(write[0].Start)
+			samples += len(write[0].Samples) + len(write[1].Samples)
 		}
-		if (span-4*time.Second).Abs() > cut.span() || samples != 440 || redated != c.redated {
-			t.Errorf("%s: windows over %s with %d samples, %d of them dated anew; want 4s, 440 and %d", name, span, samples, redated, c.redated)
+		if (span-4*time.Second).Abs() > b.span() || samples != 440 || b.problems != c.redated {
+			t.Errorf("%s: windows over %s with %d samples, %d of them dated anew; want 4s, 440 and %d", name, span, samples, b.problems, c.redated)
 		}
 	}
 }
@@ -80,15 +79,15 @@ func TestRightTimesStay(t *testing.T) {
 			{0, []sample{{0, 0, 0}, {1, -hour, -hour}}}, {6000, []sample{{1, 1000 - hour, 1000}, {1, 6000 - hour, 6000}}},
 		},
 	} {
-		skews := newSkews(2 * time.Second)
-		for _, step := range steps {
-			r := report{at: ms(step.at)}
+		skews := newSkews(3, 2*time.Second, func(int, string) {})
+		for n, step := range steps {
+			r := uaclient.Report{At: ms(step.at)}
 			for _, s := range step.samples {
-				r.changes = append(r.changes, change{s.sensor, ngsild.Sample{Time: ms(s.source)}, r.at})
+				r.Changes = append(r.Changes, change{Item: s.sensor, Sample: ngsild.Sample{Time: ms(s.source)}, Served: r.At, Initial: n == 0})
 			}
-			skews.align(&r, func(int, string) {})
+			skews.align(r)
 			for i, s := range step.samples {
-				if got := r.changes[i].Time; !got.Equal(ms(s.want)) {
+				if got := r.Changes[i].Time; !got.Equal(ms(s.want)) {
 					t.Errorf("%s: at %d, %+v is dated %s", name, step.at, s, got.Sub(origin))
 				}
 			}

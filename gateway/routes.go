@@ -1,0 +1,88 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/pipit-fn/pipit/internal/listen"
+)
+
+const maxSubscriptionBytes = 1 << 20
+
+// Handler serves /healthz, /status, /subscriptions, the bridge's /entities and /windows, and the broker's /commands/notify.
+func (g *Gateway) Handler() http.Handler {
+	mux := listen.Routes(g.config.Token, g.Status)
+	browsers := http.NewCrossOriginProtection() // without a token, any web page could post to loopback
+	for pattern, handler := range map[string]http.HandlerFunc{
+		"GET /entities": g.serveEpochs, "GET /windows": g.serveWindows,
+		"GET /subscriptions": g.listSubscriptions, "POST /subscriptions": g.addSubscription,
+		"GET /subscriptions/{name}": g.showSubscription, "DELETE /subscriptions/{name}": g.removeSubscription,
+	} {
+		mux.Handle(pattern, browsers.Handler(listen.Guard(g.config.Token, handler)))
+	}
+	if g.commands != nil {
+		mux.Handle("/commands/", g.commands.Handler())
+	}
+	return mux
+}
+
+func (g *Gateway) listSubscriptions(w http.ResponseWriter, _ *http.Request) {
+	listen.Answer(w, http.StatusOK, append([]Subscription{}, g.Subscriptions()...))
+}
+
+func (g *Gateway) showSubscription(w http.ResponseWriter, r *http.Request) {
+	all := g.Subscriptions()
+	if i := slices.IndexFunc(all, func(s Subscription) bool { return s.Name == r.PathValue("name") }); i >= 0 {
+		listen.Answer(w, http.StatusOK, all[i])
+	} else {
+		refuse(w, ErrNoSubscription)
+	}
+}
+
+func (g *Gateway) addSubscription(w http.ResponseWriter, r *http.Request) {
+	var s Subscription
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxSubscriptionBytes))
+	if err == nil {
+		err = json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &s)
+	}
+	if err == nil {
+		err = g.Subscribe(s)
+	}
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	w.Header().Set("Location", "/subscriptions/"+s.Name)
+	listen.Answer(w, http.StatusCreated, s)
+}
+
+func (g *Gateway) removeSubscription(w http.ResponseWriter, r *http.Request) {
+	if err := g.Unsubscribe(r.PathValue("name")); err != nil {
+		refuse(w, err)
+		return
+	}
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	status, cause := http.StatusBadRequest, err.Error()
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	_, malformed := errors.AsType[*json.SyntaxError](err)
+	switch {
+	case tooLarge:
+		status, cause = http.StatusRequestEntityTooLarge, "the subscription is over 1 MiB"
+	case malformed:
+		cause = "the subscription is not JSON: " + cause
+	case errors.Is(err, ErrNoSubscription):
+		status = http.StatusNotFound
+	case errors.Is(err, ErrNameTaken):
+		status = http.StatusConflict
+	case errors.Is(err, errUnavailable):
+		status = http.StatusServiceUnavailable
+	}
+	listen.Fail(w, status, cause)
+}
