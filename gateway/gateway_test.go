@@ -34,8 +34,10 @@ func TestEveryRowArrivesInOrder(t *testing.T) {
 func TestUnknownNodeDoesNotStopTheOthers(t *testing.T) {
 	p := newPlant(t)
 	p.machine().Sensors = append(p.machine().Sensors, gateway.Sensor{Node: "ns=2;s=Typo", Attribute: "typo", Sampling: period})
-	p.start().produce(25)
-	p.await(func(s gateway.MachineStatus) bool { return s.BadSensors["typo"] == "0x80340000" }) // BadNodeIdUnknown
+	p.start().await(func(s gateway.MachineStatus) bool {
+		p.produce(100)                              // until the rows' clock reaches the refusal's
+		return s.BadSensors["typo"] == "0x80340000" // BadNodeIdUnknown
+	})
 	p.finish()
 	p.expectEveryRow(press)
 	p.log.Await(t, "ns=2;s=Typo")

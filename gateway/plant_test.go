@@ -47,6 +47,8 @@ type plant struct {
 	mu      sync.Mutex
 	writes  map[string][]ngsild.Entity
 	largest int
+	// repeats is set if a gateway was stopped with a write in flight, which the next makes again.
+	repeats bool
 }
 
 func newPlant(t *testing.T) *plant {
@@ -124,6 +126,7 @@ func (p *plant) halt() {
 	if err := p.stop(); err != nil {
 		p.t.Fatal(err)
 	}
+	p.repeats = p.repeats || p.gateway.Status().Spool.Waiting > 0
 }
 
 // scan makes rows as fast as it can.
@@ -174,6 +177,8 @@ func (p *plant) windows(entity, attribute string) (all []ngsild.Window) {
 		}
 		if w.Epoch != last.Epoch {
 			last.Seq = 0
+		} else if w.Seq == last.Seq && p.repeats {
+			continue
 		}
 		if w.Seq != last.Seq+1 {
 			p.t.Fatalf("window %d follows %d", w.Seq, last.Seq)

@@ -80,11 +80,12 @@ func (g *Gateway) Subscribe(s Subscription) error {
 	defer g.changing.Unlock()
 	siblings := 0
 	for _, other := range g.added {
-		if reflect.DeepEqual(other, s) {
+		switch {
+		case reflect.DeepEqual(other, s):
 			return nil
-		} else if other.Name == s.Name {
+		case other.Name == s.Name:
 			return ErrNameTaken
-		} else if other.Machine == s.Machine {
+		case other.Machine == s.Machine:
 			siblings++
 		}
 	}

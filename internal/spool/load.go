@@ -78,11 +78,12 @@ func (l *loader) read(id uint32, isLast bool) error {
 	}
 	// stored is how much of the file was acknowledged, as far as is known.
 	stored := max(len(text), len(header))
-	if id == l.synced.segment && isLast {
+	switch {
+	case id == l.synced.segment && isLast:
 		stored = int(l.synced.offset)
-	} else if id == l.synced.segment {
+	case id == l.synced.segment:
 		stored = max(stored, int(l.synced.offset))
-	} else if id > l.synced.segment && isLast {
+	case id > l.synced.segment && isLast:
 		stored = 0
 	}
 	if end := l.scan(g, text, stored); end < stored {
