@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -53,10 +54,17 @@ func TestCastingLineUntilCtrlC(t *testing.T) {
 	if got := request(t, "GET", url+"/ngsi-ld/v1/entities?type=Alarm&options=keyValues", "secret", ""); !strings.Contains(got, `"source":"urn:ngsi-ld:Machine:caster-1"`) {
 		t.Errorf("the broker's alarms: %s", got)
 	}
+	c.stderr.Await(t, "caster-1  halts")
+	testkit.Await(t, "the halt's outcome in the broker", func() bool {
+		return strings.Contains(request(t, "GET", url+"/ngsi-ld/v1/entities/urn:ngsi-ld:Machine:caster-1:alarm:command:halt:outcome", "secret", ""), `"status":"done"`)
+	})
+	if story := `(?s)ALARM cleared.*overheated melt.*ALARM raised.*goes to speed 1.2.*halts`; !regexp.MustCompile(story).MatchString(c.stderr.String()) {
+		t.Errorf("the lasting fault did not first slow and then halt the caster:\n%s", &c.stderr)
+	}
 	if err := errors.Join(process.Process.Signal(os.Interrupt), process.Wait()); err != nil {
 		t.Fatalf("%v\n%s", err, &c.stderr)
 	}
-	if s := c.summary(); s.Lost != 0 || s.Samples < 600 || s.Scored != s.Windows || s.Incidents[0].ClearedAt == nil || s.LatencyMs.P50 < 5 {
+	if s := c.summary(); s.Lost != 0 || s.Samples < 600 || s.Scored != s.Windows || s.Incidents[0].ClearedAt == nil || s.LatencyMs.P50 < 5 || outcomes(s) != "slow done, halt done" {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -167,7 +175,7 @@ func TestFailedAndRepeatedWritesHaveOneEffect(t *testing.T) {
 	}
 }
 
-func TestALostWindowIsReported(t *testing.T) {
+func TestAWindowThatTheBrokerForgotIsFetched(t *testing.T) {
 	t.Parallel()
 	c, _ := withBroker(t, func(n int64, w http.ResponseWriter, serve func(http.ResponseWriter)) {
 		if n == 1 { // acknowledged, and then forgotten
@@ -176,9 +184,7 @@ func TestALostWindowIsReported(t *testing.T) {
 		}
 		serve(w)
 	})
-	if s := c.wait(1).summary(); s.Lost != 30 || s.Windows != 71 {
-		t.Errorf("got %+v", s)
-	}
+	expectPump(t, c.wait(0).summary())
 }
 
 func TestAReplayThatNoTriggerTakesEndsAndSaysWhy(t *testing.T) {

@@ -20,6 +20,7 @@ func (o *observer) alarm(answer []byte, now time.Time) {
 		return
 	}
 	before := m.alarm
+	defer o.escalated(m, before, now)
 	if m.alarm = a; a.Incident == before.Incident && a.Status == before.Status && a.Cause == before.Cause {
 		return
 	}

@@ -104,6 +104,9 @@ func (s *stack) play(ctx context.Context) {
 			s.observer.fault(at, fault, scan.Fault)
 			fault = scan.Fault
 		}
+		if scan.News != "" {
+			s.observer.moved(at, s.simulated.Entity, scan.News)
+		}
 		if err := s.observer.ledger.produce(ctx, at, scan.Values); err != nil {
 			return err
 		}

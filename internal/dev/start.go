@@ -103,6 +103,9 @@ func (s *stack) startMachine() (err error) {
 		})
 	}
 	s.simulated, s.server = &m, uaserver.New(variables)
+	if m.Drive != nil {
+		configured.Commands = s.connectDrive(m.Drive)
+	}
 	address, err := s.parts.serve(s.server.Serve)
 	configured.Endpoint = "opc.tcp://" + address
 	s.Config.Machines = []gateway.Machine{configured}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/functions/alarm"
+	"github.com/pipit-fn/pipit/gateway/command"
 )
 
 // Summary sums up a run.
@@ -27,6 +28,8 @@ type Summary struct {
 	// Providers counts the windows that each one judged.
 	Providers map[string]int64 `json:"providers"`
 	Incidents []Incident       `json:"incidents"`
+	// Commands are each machine's latest, oldest first.
+	Commands []command.Ended `json:"commands"`
 	// Function is the user's, if there is one.
 	Function *Function `json:"function,omitempty"`
 }
@@ -67,7 +70,7 @@ func (s Summary) String() string {
 
 // summary describes the run so far. Until it is over, samples on their way are not counted as lost.
 func (s *stack) summary(over bool) Summary {
-	o, totals := s.observer, s.totals()
+	o, totals, commands := s.observer, s.totals(), s.commands()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	summary := o.seen
@@ -75,7 +78,7 @@ func (s *stack) summary(over bool) Summary {
 	if summary.Function != nil {
 		summary.Function = new(*summary.Function)
 	}
-	summary.Samples, summary.Windows = totals.Samples, totals.Windows
+	summary.Samples, summary.Windows, summary.Commands = totals.Samples, totals.Windows, commands
 	summary.LatencyMs = Latency{o.latency.percentile(50), o.latency.percentile(99)}
 	if o.ledger != nil {
 		summary.Samples, summary.Lost = o.ledger.count(over)
