@@ -4,11 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/gopcua/opcua/ua"
-
-	"github.com/pipit-fn/pipit/internal/uaclient/wire"
 )
 
 type itemState uint8
@@ -25,24 +22,12 @@ const (
 type item struct {
 	id    uint32 // the server's, or 0
 	state itemState
+	// active is set by each value, and cleared by each audit.
+	active bool
 	// told is the fault that was last reported, so that it is not at each try.
 	told ua.StatusCode
 	// last is a hash of the latest sample. A bookmark keeps its lower half.
 	last uint64
-}
-
-// upkeep mends items between reports.
-type upkeep struct {
-	due     time.Time
-	retries int
-	// refusals and readings go into the next report.
-	refusals []Change
-	readings []reading
-}
-
-type reading struct {
-	item int
-	wire.Value
 }
 
 func (s *Subscription) inState(state itemState) (indexes []int) {
@@ -65,7 +50,7 @@ func (s *Subscription) tell(i int, status ua.StatusCode, what string) bool {
 }
 
 func (s *Subscription) refuse(i int, status ua.StatusCode, cause error) {
-	if s.tell(i, status, "the server refuses the node, which is tried again: "+cause.Error()) {
+	if s.items[i].state = missing; s.tell(i, status, "the server refuses the node, which is tried again: "+cause.Error()) {
 		change := Change{Item: i, Initial: true}
 		change.Quality, s.items[i].last = quality(status), 0
 		s.refusals = append(s.refusals, change)
@@ -125,81 +110,4 @@ func (s *Subscription) granted(i int, result ua.MonitoredItemCreateResult) (shor
 		return fmt.Sprintf("the server samples the node every %s, not %s", sampling, asked)
 	}
 	return ""
-}
-
-// mend tries the missing items again, at most 8 s apart, and reads the stale ones.
-// It waits until the server's backlog is in, which may show that neither is needed.
-func (s *Subscription) mend(ctx context.Context) error {
-	if s.behind || s.call != nil || s.answered.IsZero() || time.Now().Before(s.due) {
-		return nil
-	}
-	gone := s.inState(missing)
-	if s.retries++; len(gone) == 0 {
-		s.retries = 0
-	} else if s.retries&(s.retries-1) == 0 || s.retries%8 == 0 {
-		if err := s.retry(ctx, gone); err != nil {
-			return err
-		}
-	}
-	s.due = time.Now().Add(time.Second)
-	return s.refresh(ctx)
-}
-
-func (s *Subscription) retry(ctx context.Context, gone []int) error {
-	var ids []uint32
-	for _, i := range gone {
-		if s.items[i].id != 0 {
-			ids = append(ids, s.items[i].id)
-		}
-	}
-	_, err := inBatches[ua.StatusCode](ctx, s.session, ids, func(batch []uint32) ua.Request {
-		return &ua.DeleteMonitoredItemsRequest{SubscriptionID: s.id, MonitoredItemIDs: batch}
-	})
-	if _, said := s.session.refusal(err); err != nil && !said {
-		return err
-	}
-	for _, i := range gone {
-		s.items[i].id = 0
-	}
-	if err := s.session.survey(ctx); err != nil {
-		return err
-	}
-	return s.monitor(ctx)
-}
-
-// refresh reads what a lost message may have changed, or a sensor that then stays the same would be wrong for good.
-func (s *Subscription) refresh(ctx context.Context) error {
-	var nodes []*ua.NodeID
-	s.readings = nil
-	for _, i := range s.inState(stale) {
-		if node, err := s.session.resolve(s.nodes[i]); err == nil {
-			nodes, s.readings = append(nodes, node), append(s.readings, reading{item: i})
-		}
-	}
-	values, err := s.session.read(ctx, nodes, ua.AttributeIDValue)
-	s.readings = s.readings[:len(values)]
-	for n, value := range values {
-		s.readings[n].Value = value
-	}
-	if _, said := s.session.refusal(err); said {
-		return nil
-	}
-	return err
-}
-
-// addMended ends a report. A reading counts only if the server had nothing queued for its item.
-func (s *Subscription) addMended(r *Report) {
-	for _, change := range s.refusals {
-		if s.items[change.Item].state == missing {
-			change.Time = r.At.Truncate(time.Microsecond)
-			r.Changes = append(r.Changes, change)
-		}
-	}
-	for _, reading := range s.readings {
-		if it := &s.items[reading.item]; it.state == stale && !r.More {
-			it.state = fresh
-			s.add(r, reading.item, &reading.Value)
-		}
-	}
-	s.refusals, s.readings = nil, nil
 }

@@ -70,7 +70,7 @@ func vanished(status ua.StatusCode) bool {
 func (s *Subscription) add(r *Report, i int, v *wire.Value) {
 	it := &s.items[i]
 	initial := it.state == fresh || it.state == missing
-	switch it.state = live; {
+	switch it.state, it.active = live, true; {
 	case vanished(v.Status):
 		if it.state = missing; !s.tell(i, v.Status, "the node has vanished, and is tried again: "+v.Status.Error()) {
 			return
