@@ -42,7 +42,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(newCommand(), devCommand(), invokeCommand(), buildCommand(), updateCommand(), checkCommand(), versionCommand(), alarmCommand(), commandCommand(),
-		lettersCommand(), recordCommand(), electCommand(), testbedCommand(), wildfireCommand(), classifierCommand(),
+		lettersCommand(), browseCommand(), recordCommand(), electCommand(), testbedCommand(), wildfireCommand(), classifierCommand(),
 		group("model", "Try ONNX models", modelRunCommand()),
 		group("anomaly", "Train and try models for the anomaly function", anomalyTrainCommand(), anomalyScoreCommand()),
 		group("scheduler", "Train and compare the scheduler-proxy's policies", schedulerTrainCommand(), schedulerEvalCommand()))

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/pipit-fn/pipit/internal/uaclient"
+	"github.com/pipit-fn/pipit/runtime/ngsild"
+)
+
+// sensorsPerMachine keeps an entity with windows of ten within what a broker notifies.
+const sensorsPerMachine = 5000
+
+type namedSensor struct {
+	Attribute string `json:"attribute"`
+	uaclient.Variable
+}
+
+// unfit are names that mean something else to a broker, or to YAML.
+var unfit = []string{"location", "observationSpace", "operationSpace", "value", "object", "status", "true", "false", "null"}
+
+// camel joins the words in some names as lowerCamelCase.
+func camel(names []string) string {
+	var joined []rune
+	for _, word := range strings.FieldsFunc(strings.Join(names, " "), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if word == strings.ToUpper(word) {
+			word = strings.ToLower(word)
+		}
+		first := len(joined)
+		if joined = append(joined, []rune(word)...); first == 0 {
+			joined[0] = unicode.ToLower(joined[0])
+		} else {
+			joined[first] = unicode.ToUpper(joined[first])
+		}
+	}
+	return string(joined[:min(len(joined), 100)])
+}
+
+// nameSensors calls each by its own name if no other has that, or else by as much of its path as tells it apart.
+func nameSensors(variables []uaclient.Variable) []namedSensor {
+	const longest = 4
+	candidates, count := make([][]string, len(variables)), map[string]int{}
+	for i, v := range variables {
+		for n := 1; n <= min(len(v.Path), longest); n++ {
+			name := camel(v.Path[len(v.Path)-n:])
+			if ngsild.CheckName(name) == nil && !unicode.IsDigit([]rune(name)[0]) && !ngsild.Reserved(name) && !slices.Contains(unfit, name) && !slices.Contains(candidates[i], name) {
+				candidates[i] = append(candidates[i], name)
+				count[name]++
+			}
+		}
+	}
+	sensors, numbers := make([]namedSensor, len(variables)), map[string]int{}
+	for i, names := range candidates {
+		name := "sensor"
+		if unique := slices.IndexFunc(names, func(name string) bool { return count[name] == 1 }); unique >= 0 {
+			name = names[unique]
+		} else { // no candidate has an underscore
+			name = cmp.Or(append(names, name)...)
+			numbers[name]++
+			name += "_" + strconv.Itoa(numbers[name])
+		}
+		sensors[i] = namedSensor{name, variables[i]}
+	}
+	return sensors
+}
+
+var environmentReference = regexp.MustCompile(`\$\{[^}]*\}?`)
+
+func unprintable(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }
+
+// quoteYAML writes text that the loader reads back as it is.
+func quoteYAML(text string) string {
+	text = environmentReference.ReplaceAllString(text, "$$$0")
+	if strings.ContainsFunc(text, unprintable) {
+		return strconv.Quote(text)
+	}
+	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+}
+
+// brief fits a server's text in a comment.
+func brief(text string, most int) string {
+	runes := slices.DeleteFunc([]rune(text), unprintable)
+	if len(runes) > most {
+		return string(runes[:most]) + "..."
+	}
+	return string(runes)
+}
+
+func (s namedSensor) line() string {
+	entry := fmt.Sprintf("- {node: %s, attribute: %s", quoteYAML(s.Node), s.Attribute)
+	if s.Unit != "" {
+		entry += ", unit: " + quoteYAML(s.Unit)
+	}
+	about := brief(strings.Join(s.Path, "/"), 200) + ": " + s.Type
+	if s.Structure {
+		return "# " + entry + "} # " + about + "; subscribe to its members"
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s} # %s %s %s", entry, about, brief(string(s.Value), 60), s.Status))
+}
+
+func printMachines(to io.Writer, server uaclient.Server, sensors []namedSensor) error {
+	endpoint, err := url.Parse(server.Endpoint)
+	if err != nil {
+		return err
+	} else if !slices.ContainsFunc(sensors, func(s namedSensor) bool { return !s.Structure }) {
+		return errors.New("there is no variable to subscribe to; try another --node, a greater --depth, or a login that may see more")
+	}
+	out := bufio.NewWriter(to)
+	fmt.Fprintln(out, "machines:")
+	entity := "urn:ngsi-ld:Machine:" + strings.Trim(regexp.MustCompile(`[^\w.-]+`).ReplaceAllString(endpoint.Host, "-"), "-")
+	listed := 0
+	for _, s := range sensors {
+		if !s.Structure {
+			if listed == 0 {
+				printMachine(out, entity, server)
+			} else if listed%sensorsPerMachine == 0 {
+				printMachine(out, fmt.Sprintf("%s-%d", entity, listed/sensorsPerMachine+1), server)
+			}
+			listed++
+		}
+		fmt.Fprintln(out, "     ", s.line())
+	}
+	return out.Flush()
+}
+
+func printMachine(out io.Writer, entity string, server uaclient.Server) {
+	var settings []string
+	s := &server.Security
+	for _, text := range securityTexts(s) {
+		if *text.value != "" {
+			settings = append(settings, text.key+": "+quoteYAML(*text.value))
+		}
+	}
+	if s.Password != "" {
+		settings = append(settings, "password: '${"+passwordVariable+"}'")
+	}
+	if s.UnprotectedPassword {
+		settings = append(settings, "unprotectedPassword: true")
+	}
+	if s.Timeout != 0 {
+		settings = append(settings, "timeout: "+s.Timeout.String())
+	}
+	fmt.Fprintf(out, "  - entity: %s\n    type: Machine\n    endpoint: %s\n    security: {%s}\n    sensors:\n",
+		entity, quoteYAML(server.Endpoint), cmp.Or(strings.Join(settings, ", "), "mode: none"))
+}
