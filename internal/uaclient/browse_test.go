@@ -2,16 +2,19 @@ package uaclient_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/internal/uaclient"
 	"github.com/pipit-fn/pipit/internal/uapeer"
+	"github.com/pipit-fn/pipit/internal/uaserver"
 )
 
 func testBrowsing(t *testing.T, peer *uapeer.Peer) {
-	session := dial(t, peer.Server("signAndEncrypt"))
+	// Both folders need continuation points, and node-opcua has only one here.
+	session := dial(t, peer.Server("signAndEncrypt").WithBrowsePage(2))
 	browse := func(scope uaclient.Scope) (map[string]uaclient.Variable, string) {
 		variables, notes, err := session.Browse(t.Context(), scope)
 		check(t, err)
@@ -60,4 +63,23 @@ func testBrowsing(t *testing.T, peer *uapeer.Peer) {
 	}
 	_, _, err := session.Browse(t.Context(), uaclient.Scope{Start: uapeer.Node("Absent"), Depth: 1, Limit: 1})
 	testkit.WantError(t, err, "Absent")
+}
+
+// Other gateways deadlock on a server of this size.
+func TestBrowsingAHundredThousandNodes(t *testing.T) {
+	t.Parallel()
+	names := make([]string, 100_000)
+	for i := range names {
+		names[i] = "Tag" + strconv.Itoa(i)
+	}
+	session := dial(t, uaclient.Server{Endpoint: "opc.tcp://" + serve(t, uaserver.New(names)), Security: security{Timeout: patient}})
+	variables, notes, err := session.Browse(t.Context(), uaclient.Scope{Depth: 20, Limit: len(names)})
+	if check(t, err); len(variables) != len(names) || len(notes) > 0 {
+		t.Fatalf("found %d variables; %q", len(variables), notes)
+	}
+	for i, v := range variables {
+		if v.Node != "nsu=urn:pipit:machine;s="+names[i] {
+			t.Fatalf("variable %d is %+v", i, v)
+		}
+	}
 }

@@ -28,7 +28,9 @@ type Server struct {
 	// Logger, if set, is told where that is.
 	Logger *slog.Logger
 
-	keyLifetime time.Duration // tests shorten it
+	// Tests shorten these.
+	keyLifetime time.Duration
+	browsePage  uint32
 }
 
 // Security says how the connection is protected, and who logs in.

@@ -1,6 +1,7 @@
 package uaclient
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -33,7 +34,7 @@ func (s *Session) related(ctx context.Context, node *ua.NodeID, kind uint32, dir
 
 // references returns those of each node, but stops asking for one's once it has enough.
 func (s *Session) references(ctx context.Context, nodes []*ua.NodeID, kind uint32, direction ua.BrowseDirection, enough int) ([]references, error) {
-	const perResponse = 1000
+	perResponse := cmp.Or(s.server.browsePage, 1000)
 	wanted := each(nodes, func(node *ua.NodeID) *ua.BrowseDescription {
 		return &ua.BrowseDescription{
 			NodeID: node, BrowseDirection: direction, ReferenceTypeID: standard(kind), IncludeSubtypes: true, ResultMask: uint32(ua.BrowseResultMaskAll),

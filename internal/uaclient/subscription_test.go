@@ -34,10 +34,15 @@ type simulator struct {
 	count  float64
 }
 
+func serve(t *testing.T, server *uaserver.Server) (address string) {
+	listener := testkit.Listen(t)
+	testkit.Run(t, func(ctx context.Context) error { return server.Serve(ctx, listener) })
+	return listener.Addr().String()
+}
+
 func simulate(t *testing.T) *simulator {
-	s, listener := &simulator{Server: uaserver.New([]string{"Counter", "Constant"})}, testkit.Listen(t)
-	testkit.Run(t, func(ctx context.Context) error { return s.Serve(ctx, listener) })
-	s.link = testkit.NewLink(t, listener.Addr().String())
+	s := &simulator{Server: uaserver.New([]string{"Counter", "Constant"})}
+	s.link = testkit.NewLink(t, serve(t, s.Server))
 	s.server = uaclient.Server{Endpoint: "opc.tcp://" + s.link.Address, Security: uaclient.Security{Timeout: patient}}
 	s.scan(t, 1)
 	return s

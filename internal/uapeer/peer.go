@@ -31,8 +31,9 @@ var files embed.FS
 
 // What every peer knows.
 const (
-	Namespace          = "urn:pipit:peer"
-	Username, Password = "operator", "correct hörse"
+	Namespace = "urn:pipit:peer"
+	Username  = "operator"
+	Password  = "correct hörse"
 )
 
 // Kind is a server's maker.

@@ -121,7 +121,9 @@ func (c *connection) handle(ctx context.Context, requestID uint32, request ua.Re
 	case *ua.ReadRequest:
 		return &ua.ReadResponse{ResponseHeader: ok, Results: each(req.NodesToRead, s.read)}
 	case *ua.BrowseRequest:
-		return &ua.BrowseResponse{ResponseHeader: ok, Results: each(req.NodesToBrowse, s.browse)}
+		return &ua.BrowseResponse{ResponseHeader: ok, Results: s.browse(req)}
+	case *ua.BrowseNextRequest:
+		return &ua.BrowseNextResponse{ResponseHeader: ok, Results: s.browseNext(req)}
 	case *ua.WriteRequest:
 		return &ua.WriteResponse{ResponseHeader: ok, Results: each(req.NodesToWrite, s.write)}
 	case *ua.CallRequest:

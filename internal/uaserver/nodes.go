@@ -2,8 +2,6 @@ package uaserver
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -126,37 +124,4 @@ func (s *Server) read(r *ua.ReadValueID) *ua.DataValue {
 		return good(byte(ua.AccessLevelTypeCurrentRead))
 	}
 	return bad(ua.StatusBadAttributeIDInvalid)
-}
-
-func (s *Server) children(parent *ua.NodeID) []string {
-	switch own := name(parent); {
-	case isStandard(parent, id.ObjectsFolder):
-		return []string{machine}
-	case own == machine:
-		controls := slices.DeleteFunc(slices.Sorted(maps.Keys(s.controls)), func(c string) bool { _, listed := s.index[c]; return listed })
-		return slices.Concat(s.variables, controls, slices.Sorted(maps.Keys(s.methods)))
-	case s.methods[own].inputs > 0:
-		return []string{own + inputsOf}
-	}
-	return nil
-}
-
-// browse gives all of a node's children at once.
-func (s *Server) browse(b *ua.BrowseDescription) *ua.BrowseResult {
-	if _, known := s.node(b.NodeID); !known {
-		return &ua.BrowseResult{StatusCode: ua.StatusBadNodeIDUnknown}
-	}
-	result := &ua.BrowseResult{}
-	for _, child := range s.children(b.NodeID) {
-		n, _ := s.node(ua.NewStringNodeID(namespace, child))
-		wanted := slices.Contains([]uint32{0, id.References, id.HierarchicalReferences, n.reference}, b.ReferenceTypeID.IntID())
-		if wanted && b.BrowseDirection != ua.BrowseDirectionInverse && (b.NodeClassMask == 0 || b.NodeClassMask&uint32(n.class) != 0) {
-			result.References = append(result.References, &ua.ReferenceDescription{
-				ReferenceTypeID: ua.NewNumericNodeID(0, n.reference), IsForward: true, NodeID: ua.NewStringExpandedNodeID(namespace, child),
-				BrowseName: n.browseName, DisplayName: ua.NewLocalizedText(n.browseName.Name), NodeClass: n.class,
-				TypeDefinition: ua.NewNumericExpandedNodeID(0, n.definition),
-			})
-		}
-	}
-	return result
 }

@@ -123,7 +123,8 @@ func (c *Channel) receive() error {
 		if held += len(body) - 8; held > maxMessage || len(partial) > 64 {
 			return fmt.Errorf("the server sends a message of more than %d MiB", maxMessage>>20)
 		}
-		message := append(partial[request], body[8:]...)
+		message := partial[request]
+		message = append(message, body[8:]...)
 		if chunk[3] == 'C' {
 			partial[request] = message
 			continue
