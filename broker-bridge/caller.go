@@ -3,9 +3,11 @@ package bridge
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -16,9 +18,10 @@ import (
 const (
 	// maxCalls bounds a trigger's calls in flight.
 	maxCalls = 256
-	// callTimeout is past the proxy's own, which is the one that should strike.
-	callTimeout = 11 * time.Minute
-	dialTimeout = 5 * time.Second
+	// A call's connection counts as dead at callGrace past the function's timeout, which is the
+	// one that should strike. Until the proxy has told that, it is at callTimeout, past any that it allows.
+	callGrace, callTimeout = 5 * time.Second, 11 * time.Minute
+	dialTimeout            = 5 * time.Second
 	// maxCause is how much of a failure's body is kept, and maxAnswer how much of any is held at once.
 	maxCause, maxAnswer = 1 << 10, 64 << 10
 )
@@ -28,6 +31,8 @@ type caller struct {
 	url, token string
 	client     *fasthttp.Client
 	turns      chan struct{}
+	// told is the function's timeout, or 0.
+	told atomic.Int64
 }
 
 type call struct {
@@ -40,7 +45,7 @@ type call struct {
 func newCaller(ctx context.Context, url, token string) *caller {
 	dialer := net.Dialer{Timeout: dialTimeout}
 	return &caller{url: url, token: token, turns: make(chan struct{}, maxCalls), client: &fasthttp.Client{
-		Name: "pipit-bridge", MaxConnsPerHost: maxCalls, ReadTimeout: callTimeout, WriteTimeout: time.Minute,
+		Name: "pipit-bridge", MaxConnsPerHost: maxCalls, WriteTimeout: time.Minute,
 		StreamResponseBody: true, MaxResponseBodySize: maxAnswer, ReadBufferSize: 16 << 10,
 		Dial: func(address string) (net.Conn, error) {
 			conn, err := dialer.DialContext(ctx, "tcp", address)
@@ -98,7 +103,7 @@ func (c *caller) call(call call) (int, error) {
 		req.Header.Set(fasthttp.HeaderAuthorization, "Bearer "+c.token)
 	}
 	req.SetBodyString(call.body)
-	if err := c.client.Do(req, resp); err != nil {
+	if err := c.exchange(req, resp); err != nil {
 		return 0, err
 	}
 	status, body := resp.StatusCode(), resp.BodyStream()
@@ -114,4 +119,23 @@ func (c *caller) call(call call) (int, error) {
 		resp.SetConnectionClose() // the status stands, but the connection cannot be used again
 	}
 	return status, failure
+}
+
+func (c *caller) exchange(req *fasthttp.Request, resp *fasthttp.Response) error {
+	told, limit := c.told.Load(), callTimeout
+	if told > 0 {
+		limit = min(time.Duration(told)+callGrace, limit)
+	}
+	err := c.client.DoTimeout(req, resp, limit)
+	if errors.Is(err, fasthttp.ErrTimeout) {
+		c.client.CloseIdleConnections()                              // they may be as dead
+		c.told.CompareAndSwap(told, min(2*told, int64(callTimeout))) // or the timeout was raised
+		return fmt.Errorf("the proxy has not answered in %s", limit)
+	} else if err != nil {
+		return err
+	}
+	if ms, err := fasthttp.ParseUint(resp.Header.Peek(faas.HeaderTimeout)); err == nil {
+		c.told.Store(int64(ms) * int64(time.Millisecond))
+	}
+	return nil
 }

@@ -100,6 +100,9 @@ func (p *Proxy) handleCall(rc *fasthttp.RequestCtx, path []byte) {
 		header.Set(HeaderProvider, v.provider)
 		header.SetBytesV(HeaderAttempts, strconv.AppendInt(digits[:0], int64(v.attempts), 10))
 		header.SetBytesV(HeaderCall, strconv.AppendUint(digits[:0], v.number, 10))
+		if c.exclusive { // so that a bridge can tell a slow call from a dead connection
+			header.SetBytesV(faas.HeaderTimeout, strconv.AppendInt(digits[:0], c.route.Timeout.Milliseconds(), 10))
+		}
 	}
 }
 

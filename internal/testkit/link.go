@@ -13,7 +13,8 @@ type Link struct {
 	// Address is where clients connect.
 	Address string
 
-	dark atomic.Bool
+	// dark is shared by the connections since the last reroute.
+	dark atomic.Pointer[atomic.Bool]
 	mu   sync.Mutex
 	cut  context.CancelFunc
 	open context.Context // ends at the next cut
@@ -24,6 +25,7 @@ func NewLink(t *testing.T, target string) *Link {
 	listener := Listen(t)
 	l := &Link{Address: listener.Addr().String(), cut: func() {}}
 	l.Cut()
+	l.Reroute()
 	var accepting, relays sync.WaitGroup
 	accepting.Go(func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
@@ -51,16 +53,20 @@ func (l *Link) Cut() {
 }
 
 // BlackHole drops all that either side sends, and its closing, until [Link.Restore].
-func (l *Link) BlackHole() { l.dark.Store(true) }
+func (l *Link) BlackHole() { l.dark.Load().Store(true) }
 
 // Restore ends a black hole. It cuts the connections, whose streams have lost bytes.
 func (l *Link) Restore() {
 	l.Cut()
-	l.dark.Store(false)
+	l.Reroute()
 }
+
+// Reroute ends a black hole for new connections only. The others never hear of it, as when a firewall has forgotten them.
+func (l *Link) Reroute() { l.dark.Store(new(atomic.Bool)) }
 
 func (l *Link) relay(open context.Context, client net.Conn, target string) {
 	defer func() { _ = client.Close() }()
+	dark := l.dark.Load()
 	server, err := net.Dial("tcp", target)
 	if err != nil {
 		return
@@ -70,11 +76,11 @@ func (l *Link) relay(open context.Context, client net.Conn, target string) {
 	carry := func(from, to net.Conn) {
 		buffer := make([]byte, 32<<10)
 		for n, err := from.Read(buffer); err == nil && open.Err() == nil; n, err = from.Read(buffer) {
-			if !l.dark.Load() && open.Err() == nil {
+			if !dark.Load() && open.Err() == nil {
 				_, _ = to.Write(buffer[:n]) // the other direction notices a failure
 			}
 		}
-		if !l.dark.Load() {
+		if !dark.Load() {
 			end()
 		}
 	}
