@@ -50,7 +50,7 @@ triggers: [{name: watch, type: Caster, function: melt}]
 providers: [{name: edge, kind: http, url: "` + listen.URL(function) + `"}]
 `
 	service := func(name, more string) (*command, string) {
-		c := start(t, name, "--listen", "127.0.0.1:0", "--config", file(t, "pipit.yaml", shared+more))
+		c := start(t, name, "--listen", "127.0.0.1:0", "--data", t.TempDir(), "--config", file(t, "pipit.yaml", shared+more))
 		return c, "http://" + c.address("starting the "+name)
 	}
 	proxy, proxyURL := service("proxy", "proxy: {weights: '"+weights+"'}")
