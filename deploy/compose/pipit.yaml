@@ -1,5 +1,7 @@
 broker:
   url: http://orion:1026
+gateway:
+  url: http://gateway:8082
 bridge:
   url: http://bridge:8083
 proxy:

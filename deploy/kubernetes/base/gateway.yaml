@@ -56,4 +56,4 @@ spec:
       spec:
         accessModes: [ReadWriteOnce]
         resources:
-          requests: {storage: 1Gi}
+          requests: {storage: 2Gi} # the spool takes up to 1GiB

@@ -1,5 +1,7 @@
 broker:
   url: http://orion:1026
+gateway:
+  url: http://gateway:8082
 
 # The casting line that the built-in model knows. Put your own machine in its place.
 machines:
