@@ -16,6 +16,7 @@ import (
 	bridge "github.com/pipit-fn/pipit/broker-bridge"
 	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -240,7 +241,7 @@ func TestAQuietEntityIsRemindedOfEvenWithoutTheBroker(t *testing.T) {
 	r.stop()
 	for _, c := range r.settle(0) {
 		var trigger faas.Trigger
-		r.must(json.Unmarshal([]byte(c.header.Get(faas.HeaderTrigger)), &trigger))
+		r.must(json.Unmarshal([]byte(c.header.Get(host.HeaderTrigger)), &trigger))
 		if trigger.Kind != "reminder" || c.body != machine("urn:press", "e", 7) || r.tries[c.key] != 1 || r.status().Received != 0 {
 			t.Errorf("got %+v about %s, with its key %d times", trigger, c.body, r.tries[c.key])
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 const (
@@ -91,13 +91,13 @@ func (c *caller) call(call call) (int, error) {
 	req.SetRequestURI(c.url)
 	req.Header.SetMethod(fasthttp.MethodPost)
 	req.Header.SetContentType("application/json")
-	req.Header.Set(faas.HeaderIdempotencyKey, call.key)
-	req.Header.Set(faas.HeaderEntity, call.entity)
+	req.Header.Set(host.HeaderIdempotencyKey, call.key)
+	req.Header.Set(host.HeaderEntity, call.entity)
 	if call.trigger != "" {
-		req.Header.Set(faas.HeaderTrigger, call.trigger)
+		req.Header.Set(host.HeaderTrigger, call.trigger)
 	}
 	if call.tenant != "" {
-		req.Header.Set(faas.HeaderTenant, call.tenant)
+		req.Header.Set(host.HeaderTenant, call.tenant)
 	}
 	if c.token != "" {
 		req.Header.Set(fasthttp.HeaderAuthorization, "Bearer "+c.token)
@@ -134,7 +134,7 @@ func (c *caller) exchange(req *fasthttp.Request, resp *fasthttp.Response) error 
 	} else if err != nil {
 		return err
 	}
-	if ms, err := fasthttp.ParseUint(resp.Header.Peek(faas.HeaderTimeout)); err == nil {
+	if ms, err := fasthttp.ParseUint(resp.Header.Peek(host.HeaderTimeout)); err == nil {
 		c.told.Store(int64(ms) * int64(time.Millisecond))
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/query"
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -64,7 +64,7 @@ func (t Trigger) Validate() error {
 			return err
 		}
 	}
-	return cmp.Or(ngsild.CheckTenant(t.Tenant), faas.CheckName(cmp.Or(t.Function, t.Workflow)))
+	return cmp.Or(ngsild.CheckTenant(t.Tenant), host.CheckName(cmp.Or(t.Function, t.Workflow)))
 }
 
 // target is the path under the proxy's URL.

@@ -17,10 +17,10 @@ import (
 
 	"github.com/pipit-fn/pipit/nuclio"
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
-	"github.com/pipit-fn/pipit/runtime/httpfaas"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 	"github.com/pipit-fn/pipit/runtime/openfaas"
-	"github.com/pipit-fn/pipit/runtime/workload"
 )
 
 var sum = faas.JSON("sum", func(ctx context.Context, n int) (int, error) {
@@ -41,14 +41,14 @@ var sum = faas.JSON("sum", func(ctx context.Context, n int) (int, error) {
 	return *total, nil
 })
 
-// host makes a call with an idempotency key, and returns the status, a header lookup and the body.
-type host func(key, body string) (int, func(string) string, []byte)
+// platform makes a call with an idempotency key, and returns the status, a header lookup and the body.
+type platform func(key, body string) (int, func(string) string, []byte)
 
 func header(key string) http.Header {
-	return http.Header{faas.HeaderIdempotencyKey: {key}, faas.HeaderEntity: {"urn:a"}}
+	return http.Header{host.HeaderIdempotencyKey: {key}, host.HeaderEntity: {"urn:a"}}
 }
 
-func onHTTP(t *testing.T) host {
+func onHTTP(t *testing.T) platform {
 	instance, closeEnv, err := faasenv.NewInstance(sum)
 	if err != nil {
 		t.Fatal(err)
@@ -58,7 +58,7 @@ func onHTTP(t *testing.T) host {
 		t.Fatal(err)
 	}
 	done := make(chan error)
-	go func() { done <- workload.Serve(t.Context(), listener, httpfaas.Handler(instance), time.Minute) }()
+	go func() { done <- workload.Serve(t.Context(), listener, workload.Handler(instance), time.Minute) }()
 	t.Cleanup(func() {
 		if err := <-done; err != nil {
 			t.Error(err)
@@ -78,7 +78,7 @@ func onHTTP(t *testing.T) host {
 	}
 }
 
-func onOpenFaaS(t *testing.T) host {
+func onOpenFaaS(t *testing.T) platform {
 	handle := openfaas.Handler(sum)
 	return func(key, body string) (int, func(string) string, []byte) {
 		resp, err := handle(openfaassdk.Request{Header: header(key), Body: []byte(body)})
@@ -89,13 +89,13 @@ func onOpenFaaS(t *testing.T) host {
 	}
 }
 
-func onNuclio(t *testing.T) host {
+func onNuclio(t *testing.T) platform {
 	adapter, c := nuclio.New(sum), &nucliosdk.Context{TriggerKind: "http"}
 	if err := adapter.Init(c); err != nil {
 		t.Fatal(err)
 	}
 	return func(key, body string) (int, func(string) string, []byte) {
-		headers := map[string]any{"idempotency-key": []byte(key), faas.HeaderEntity: "urn:a"}
+		headers := map[string]any{"idempotency-key": []byte(key), host.HeaderEntity: "urn:a"}
 		result, err := adapter.Handle(c, &nucliosdk.MemoryEvent{Headers: headers, Body: []byte(body)})
 		resp, ok := result.(nucliosdk.Response)
 		if err != nil || !ok {
@@ -107,7 +107,7 @@ func onNuclio(t *testing.T) host {
 }
 
 func TestOneHandlerOnEveryHost(t *testing.T) {
-	for name, start := range map[string]func(*testing.T) host{"http": onHTTP, "openfaas": onOpenFaaS, "nuclio": onNuclio} {
+	for name, start := range map[string]func(*testing.T) platform{"http": onHTTP, "openfaas": onOpenFaaS, "nuclio": onNuclio} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("PIPIT_STATE_REDIS", "redis://"+miniredis.RunT(t).Addr())
 			call := start(t)
@@ -122,8 +122,8 @@ func TestOneHandlerOnEveryHost(t *testing.T) {
 				{"g", "99", `503 cold=false replayed= application/json {"error":"busy"}`},
 			} {
 				status, get, body := call(c.key, c.body)
-				got := fmt.Sprintf("%d cold=%s replayed=%s %s %s", status, get(faas.HeaderCold), get(faas.HeaderReplayed), get("Content-Type"), body)
-				if !strings.HasPrefix(got, c.want) || get(faas.HeaderInstance) == "" || get(faas.HeaderDuration) == "" {
+				got := fmt.Sprintf("%d cold=%s replayed=%s %s %s", status, get(host.HeaderCold), get(host.HeaderReplayed), get("Content-Type"), body)
+				if !strings.HasPrefix(got, c.want) || get(host.HeaderInstance) == "" || get(host.HeaderDuration) == "" {
 					t.Errorf("got  %s\nwant %s, with an instance and a duration", got, c.want)
 				}
 			}

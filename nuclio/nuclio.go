@@ -19,13 +19,14 @@ import (
 
 	"github.com/pipit-fn/pipit/nuclio/internal/shim"
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 )
 
 // Adapter serves one instance of a function to all of a processor's workers.
 type Adapter struct {
 	open     func() error
-	instance *faas.Instance
+	instance host.Instance
 	courier  *shim.Courier
 }
 
@@ -60,7 +61,7 @@ func (a *Adapter) Handle(c *sdk.Context, event sdk.Event) (any, error) {
 }
 
 func (a *Adapter) call(call shim.Call) sdk.Response {
-	resp := a.instance.Invoke(context.Background(), faas.Request{Header: call.Get, Body: call.Body})
+	resp := a.instance.Invoke(context.Background(), host.Request{Header: call.Get, Body: call.Body})
 	out := sdk.Response{StatusCode: resp.Status, ContentType: resp.ContentType, Body: resp.Body, Headers: map[string]any{}}
 	for name, value := range resp.Headers() {
 		out.Headers[name] = value

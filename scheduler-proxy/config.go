@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
 	"github.com/pipit-fn/pipit/scheduler-proxy/policy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
@@ -123,7 +123,7 @@ func (f Function) Validate() error {
 	case f.Attempts < 0 || f.Attempts > dispatch.MaxProviders:
 		return fmt.Errorf("attempts is %d; want from 1 to %d", f.Attempts, dispatch.MaxProviders)
 	}
-	return faas.CheckName(f.Name)
+	return host.CheckName(f.Name)
 }
 
 func (c Config) validate() error {

@@ -12,8 +12,8 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/pipit-fn/pipit/internal/listen"
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/workload"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
 // The headers that the proxy adds to a response.
@@ -26,7 +26,7 @@ const (
 	HeaderCall = "X-Pipit-Call"
 )
 
-var headerEntity, headerStateKey = []byte(faas.HeaderEntity), []byte(faas.HeaderStateKey)
+var headerEntity, headerStateKey = []byte(host.HeaderEntity), []byte(host.HeaderStateKey)
 
 // Serve serves [Proxy.Handle], and does [Proxy.Run], until ctx ends. Then it lets the calls under way finish.
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
@@ -91,9 +91,9 @@ func (p *Proxy) handleCall(rc *fasthttp.RequestCtx, path []byte) {
 		_ = fail(rc, err)
 	}
 	if v.mayHaveRun {
-		header.Del(faas.HeaderNotRun)
+		header.Del(host.HeaderNotRun)
 	} else {
-		header.Set(faas.HeaderNotRun, "true")
+		header.Set(host.HeaderNotRun, "true")
 	}
 	if v.provider != "" {
 		var digits [20]byte
@@ -101,7 +101,7 @@ func (p *Proxy) handleCall(rc *fasthttp.RequestCtx, path []byte) {
 		header.SetBytesV(HeaderAttempts, strconv.AppendInt(digits[:0], int64(v.attempts), 10))
 		header.SetBytesV(HeaderCall, strconv.AppendUint(digits[:0], v.number, 10))
 		if c.exclusive { // so that a bridge can tell a slow call from a dead connection
-			header.SetBytesV(faas.HeaderTimeout, strconv.AppendInt(digits[:0], c.route.Timeout.Milliseconds(), 10))
+			header.SetBytesV(host.HeaderTimeout, strconv.AppendInt(digits[:0], c.route.Timeout.Milliseconds(), 10))
 		}
 	}
 }
@@ -134,10 +134,10 @@ func fail(rc *fasthttp.RequestCtx, err error) *Error {
 
 // timeoutOf returns the caller's, or 0.
 func timeoutOf(rc *fasthttp.RequestCtx) (timeout time.Duration, _ error) {
-	if text := rc.Request.Header.Peek(faas.HeaderTimeout); len(text) > 0 {
+	if text := rc.Request.Header.Peek(host.HeaderTimeout); len(text) > 0 {
 		ms, err := strconv.ParseUint(string(text), 10, 32)
 		if err != nil || ms == 0 {
-			return 0, badRequest(errors.New("the header " + faas.HeaderTimeout + " must be a positive whole number"))
+			return 0, badRequest(errors.New("the header " + host.HeaderTimeout + " must be a positive whole number"))
 		}
 		timeout = time.Duration(ms) * time.Millisecond
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/flow"
 )
 
@@ -91,7 +91,7 @@ func (p *Proxy) invoke(ctx context.Context, r Request, step *flow.Call) (Respons
 	for name, value := range resp.Header.All() {
 		header.Add(string(name), string(value))
 	}
-	header.Del(faas.HeaderNotRun)
+	header.Del(host.HeaderNotRun)
 	return Response{resp.StatusCode(), header, resp.Body(), v.provider, v.attempts, v.number, !v.mayHaveRun}, nil
 }
 

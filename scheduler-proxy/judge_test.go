@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/scheduler-proxy/policy"
 )
 
@@ -73,7 +73,7 @@ func TestAHandlersAnswerIsNotLostToALaterAttemptWithoutOne(t *testing.T) {
 
 func TestAForeignDeploymentIsNotTakenForOurs(t *testing.T) {
 	foreign, url := newSwitchable(t, 200)
-	config := Config{Providers: at(server(t, answering(200, faas.HeaderInstance)), url), Policy: policy.RoundRobin}
+	config := Config{Providers: at(server(t, answering(200, host.HeaderInstance)), url), Policy: policy.RoundRobin}
 	p, sent := open(t, config), int64(0)
 	for range 60 {
 		if invoke(t, p, "f").Provider == "b" {
@@ -95,7 +95,7 @@ func TestAForeignDeploymentIsNotTakenForOurs(t *testing.T) {
 
 func TestARefusalNeverMakesACallRunTwiceUnlessItIsIdempotent(t *testing.T) {
 	foreign, url := newSwitchable(t, http.StatusForbidden)
-	p := open(t, Config{Providers: at(server(t, answering(200, faas.HeaderInstance)), url), Policy: policy.RoundRobin})
+	p := open(t, Config{Providers: at(server(t, answering(200, host.HeaderInstance)), url), Policy: policy.RoundRobin})
 	for range 6 {
 		if got := invoke(t, p, "f"); got.Attempts != 1 || got.NotRun {
 			t.Fatalf("got %+v", got)

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/workload"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )

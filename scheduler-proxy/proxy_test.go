@@ -17,7 +17,7 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/testkit"
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/scheduler-proxy/policy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
@@ -169,13 +169,13 @@ func TestFailover(t *testing.T) {
 		"refused connection":     {first: refusing, once: 200, idempotent: 200},
 		"platform's 429":         {first: server(t, answering(429)), once: 200, idempotent: 200},
 		"Nuclio has no worker":   {first: server(t, answering(503)), kind: provider.Nuclio, once: 200, idempotent: 200},
-		"the shim has no child":  {first: server(t, answering(503, faas.HeaderNotRun)), once: 200, idempotent: 200},
+		"the shim has no child":  {first: server(t, answering(503, host.HeaderNotRun)), once: 200, idempotent: 200},
 		"platform's 504":         {first: server(t, answering(504)), once: 504, idempotent: 200},
 		"broken connection":      {first: server(t, hangUp), once: 502, idempotent: 200},
-		"handler's error":        {first: server(t, answering(503, faas.HeaderInstance)), kind: provider.Nuclio, once: 503, idempotent: 200},
-		"handler's panic":        {first: server(t, answering(500, faas.HeaderInstance)), once: 500, idempotent: 200},
+		"handler's error":        {first: server(t, answering(503, host.HeaderInstance)), kind: provider.Nuclio, once: 503, idempotent: 200},
+		"handler's panic":        {first: server(t, answering(500, host.HeaderInstance)), once: 500, idempotent: 200},
 		"not deployed there":     {first: server(t, answering(404)), once: 404, idempotent: 200},
-		"handler's own 4xx stay": {first: server(t, answering(422, faas.HeaderInstance)), once: 422, idempotent: 422},
+		"handler's own 4xx stay": {first: server(t, answering(422, host.HeaderInstance)), once: 422, idempotent: 422},
 	} {
 		url := serve(t, Config{
 			Providers: []provider.Config{{Name: "first", Kind: cmp.Or(c.kind, provider.OpenFaaS), URL: c.first}, {Name: "second", Kind: provider.HTTP, URL: good}},
@@ -189,10 +189,10 @@ func TestFailover(t *testing.T) {
 }
 
 func TestNotRunIsSaidOnlyOfAllAttempts(t *testing.T) {
-	second := provider.Config{Name: "b", Kind: provider.HTTP, URL: server(t, answering(503, faas.HeaderNotRun))}
+	second := provider.Config{Name: "b", Kind: provider.HTTP, URL: server(t, answering(503, host.HeaderNotRun))}
 	for first, want := range map[string]string{refusing: "true", server(t, answering(504)): ""} {
 		url := serve(t, Config{Providers: []provider.Config{{Name: "a", Kind: provider.HTTP, URL: first}, second}, Functions: []Function{{Name: "f", Idempotent: true}}, Policy: policy.First})
-		if got := post(t, url+"/function/f", nil).header.Get(faas.HeaderNotRun); got != want {
+		if got := post(t, url+"/function/f", nil).header.Get(host.HeaderNotRun); got != want {
 			t.Errorf("after %s: got %q, want %q", first, got, want)
 		}
 	}
@@ -210,7 +210,7 @@ func TestALoginGoesOnlyToItsProvider(t *testing.T) {
 func TestAProviderThatLacksTheFunctionAttractsNoCalls(t *testing.T) {
 	url := serve(t, Config{Providers: []provider.Config{
 		{Name: "lacks", Kind: provider.OpenFaaS, URL: server(t, answering(404))},
-		{Name: "has", Kind: provider.OpenFaaS, URL: server(t, answering(200, faas.HeaderInstance))},
+		{Name: "has", Kind: provider.OpenFaaS, URL: server(t, answering(200, host.HeaderInstance))},
 	}})
 	refused := 0
 	for range 50 {
@@ -227,7 +227,7 @@ func TestAConflictIsNeverTakenForNotRun(t *testing.T) {
 	var calls atomic.Int64
 	redeployed := server(t, func(w http.ResponseWriter, r *http.Request) {
 		if calls.Add(1) == 1 {
-			answering(200, faas.HeaderInstance)(w, r)
+			answering(200, host.HeaderInstance)(w, r)
 			return
 		}
 		w.WriteHeader(http.StatusConflict)
@@ -259,7 +259,7 @@ func TestDeadline(t *testing.T) {
 	release := make(chan struct{})
 	defer close(release)
 	url := serve(t, Config{Providers: []provider.Config{{Name: "hung", Kind: provider.HTTP, URL: server(t, func(http.ResponseWriter, *http.Request) { <-release })}}})
-	if got := post(t, url+"/function/f", http.Header{faas.HeaderTimeout: {"300"}}); got.status != 504 || !strings.Contains(got.body, "provider hung") {
+	if got := post(t, url+"/function/f", http.Header{host.HeaderTimeout: {"300"}}); got.status != 504 || !strings.Contains(got.body, "provider hung") {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -303,7 +303,7 @@ func TestRefusals(t *testing.T) {
 		{"/function/f/%2e%2e/%2e%2e/system", token, 400, ".. segment"},
 		{"/function/", token, 400, "cannot name a function"},
 		{"/function/a@b", token, 400, "cannot name a function"},
-		{"/function/f", http.Header{"Authorization": {"Bearer secret"}, faas.HeaderTimeout: {"soon"}}, 400, faas.HeaderTimeout},
+		{"/function/f", http.Header{"Authorization": {"Bearer secret"}, host.HeaderTimeout: {"soon"}}, 400, host.HeaderTimeout},
 		{"/function/f", token, 503, "did not run"},
 	} {
 		if got := post(t, url+c.path, c.header); got.status != c.status || !strings.Contains(got.body, c.cause) {
@@ -349,7 +349,7 @@ func TestOverloadIsRefusedAtOnce(t *testing.T) {
 		first, second := later(url), later(url)
 		held.await(t, 2)
 		got := post(t, url, nil)
-		if got.status != 429 || !strings.Contains(got.body, cause) || got.header.Get("Retry-After") == "" || got.header.Get(faas.HeaderNotRun) == "" {
+		if got.status != 429 || !strings.Contains(got.body, cause) || got.header.Get("Retry-After") == "" || got.header.Get(host.HeaderNotRun) == "" {
 			t.Errorf("got %+v, want %q", got, cause)
 		}
 		held.open()

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/testkit"
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/scheduler-proxy/policy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
@@ -43,8 +43,8 @@ func TestCallsThatMustNotBeRacedFailOverOnlyAfterGivingUp(t *testing.T) {
 		function Function
 		header   http.Header
 	}{
-		"about an entity": {header: http.Header{faas.HeaderEntity: {"urn:a"}}},
-		"a step":          {header: http.Header{faas.HeaderStateKey: {"k"}}},
+		"about an entity": {header: http.Header{host.HeaderEntity: {"urn:a"}}},
+		"a step":          {header: http.Header{host.HeaderStateKey: {"k"}}},
 		"one at a time":   {function: Function{OneAtATime: true}},
 	} {
 		t.Run(name, func(t *testing.T) {

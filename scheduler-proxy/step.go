@@ -10,7 +10,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/flow"
 )
@@ -74,13 +74,13 @@ func (c *call) routeTo(provider int) (flow.Route, bool) {
 
 // discountState keeps the state's time, and its loss, out of what is learnt of a provider.
 func (c *call) discountState(a attempt, took time.Duration, header *fasthttp.ResponseHeader, o *dispatch.Outcome) {
-	var report faas.StepReport
-	if json.Unmarshal(header.Peek(faas.HeaderStep), &report) != nil {
+	var report host.StepReport
+	if json.Unmarshal(header.Peek(host.HeaderStep), &report) != nil {
 		return
 	}
 	o.Void, o.Moved = o.Void || report.Unreadable, time.Duration((report.ReadMs+report.WriteMs)*float64(time.Millisecond))
 	if route, _ := c.routeTo(a.Provider); len(c.step.Body) > 0 { // the input went with the request
-		ran, _ := strconv.ParseFloat(string(header.Peek(faas.HeaderDuration)), 64) // 0 if it is absent
+		ran, _ := strconv.ParseFloat(string(header.Peek(host.HeaderDuration)), 64) // 0 if it is absent
 		o.Moved += max(min(route.Bring, took-time.Duration(ran*float64(time.Millisecond))), 0)
 	}
 }

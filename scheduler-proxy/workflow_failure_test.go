@@ -15,6 +15,7 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
 
@@ -111,7 +112,7 @@ func TestALateDeletionSparesTheStateOfARunThatStartsOver(t *testing.T) {
 }
 
 func TestARunThatCannotBeRecordedKeepsItsState(t *testing.T) {
-	for status, input := range map[int][]byte{200: nil, 503: bytes.Repeat([]byte("x"), faas.MaxInline)} {
+	for status, input := range map[int][]byte{200: nil, 503: bytes.Repeat([]byte("x"), host.MaxInline)} {
 		c := newContinuum(t)
 		p, stop := c.alone()
 		c.in("three", func(context.Context) error { c.home.SetError("ERR down"); return nil })

@@ -9,8 +9,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/workload"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
 // HeaderRunID is the run's id, in the response of a workflow.
@@ -23,18 +23,18 @@ func (p *Proxy) handleWorkflow(rc *fasthttp.RequestCtx, name string) {
 		header.Set(HeaderRunID, run.ID)
 	}
 	if run.Replayed {
-		header.Set(faas.HeaderReplayed, "true")
+		header.Set(host.HeaderReplayed, "true")
 	}
 	switch {
 	case err != nil:
 		if fail(rc, err).NotRun {
-			header.Set(faas.HeaderNotRun, "true")
+			header.Set(host.HeaderNotRun, "true")
 		}
 		return
 	case run.Status == Skipped:
 		rc.SetStatusCode(fasthttp.StatusNoContent)
 	case run.OutputKey != "":
-		header.Set(faas.HeaderStateKey, run.OutputKey)
+		header.Set(host.HeaderStateKey, run.OutputKey)
 		rc.SuccessString("text/plain; charset=utf-8", run.OutputKey)
 	case json.Valid(run.Output):
 		rc.Success("application/json", run.Output)
@@ -42,7 +42,7 @@ func (p *Proxy) handleWorkflow(rc *fasthttp.RequestCtx, name string) {
 		rc.Success("application/octet-stream", run.Output)
 	}
 	header.Set(HeaderProvider, run.Steps[len(run.Steps)-1].Provider)
-	header.Set(faas.HeaderDuration, strconv.FormatFloat(float64(run.Ended.Sub(run.Began).Microseconds())/1e3, 'f', -1, 64))
+	header.Set(host.HeaderDuration, strconv.FormatFloat(float64(run.Ended.Sub(run.Began).Microseconds())/1e3, 'f', -1, 64))
 }
 
 func (p *Proxy) executeRequest(rc *fasthttp.RequestCtx, name string) (Run, error) {
@@ -58,8 +58,8 @@ func (p *Proxy) executeRequest(rc *fasthttp.RequestCtx, name string) (Run, error
 	defer cancel()
 	get := func(name string) string { return string(rc.Request.Header.Peek(name)) }
 	return p.Execute(ctx, RunRequest{
-		Workflow: name, IdempotencyKey: get(faas.HeaderIdempotencyKey), Tenant: get(faas.HeaderTenant), Entity: get(faas.HeaderEntity),
-		Trigger: get(faas.HeaderTrigger), InputKey: get(faas.HeaderStateKey), Body: rc.Request.Body(),
+		Workflow: name, IdempotencyKey: get(host.HeaderIdempotencyKey), Tenant: get(host.HeaderTenant), Entity: get(host.HeaderEntity),
+		Trigger: get(host.HeaderTrigger), InputKey: get(host.HeaderStateKey), Body: rc.Request.Body(),
 	})
 }
 

@@ -19,10 +19,10 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
-	"github.com/pipit-fn/pipit/runtime/httpfaas"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 	"github.com/pipit-fn/pipit/runtime/skylark"
-	"github.com/pipit-fn/pipit/runtime/workload"
 	"github.com/pipit-fn/pipit/scheduler-proxy/elect"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
@@ -69,7 +69,7 @@ func newContinuum(t *testing.T) *continuum {
 			c.step("one", n.Name), c.step("two", n.Name), c.step("three", n.Name), faas.Bundle(c.step("x", n.Name), c.step("y", n.Name)),
 			faas.JSON("plain", func(context.Context, *int) (int, error) { return 1, nil }),
 		} {
-			handlers["/function/"+f.Name()] = httpfaas.Handler(faas.NewInstance(f, env))
+			handlers["/function/"+f.Name()] = workload.Handler(f.Instance(env))
 		}
 		listener := testkit.Listen(t)
 		testkit.Run(t, func(ctx context.Context) error {
@@ -160,7 +160,7 @@ func TestAWorkflowRunsBesideItsStateAndEndsOnTheTail(t *testing.T) {
 		}
 		return nil
 	})
-	headers := []string{faas.HeaderIdempotencyKey, "k", faas.HeaderEntity, "urn:tower", faas.HeaderTenant, "hall"}
+	headers := []string{host.HeaderIdempotencyKey, "k", host.HeaderEntity, "urn:tower", host.HeaderTenant, "hall"}
 	id := testkit.Expect(t, "200 in one two three", url+"/workflow/w", "in", headers...).Get(HeaderRunID)
 	c.wantRan("one@a two@a three@cloud")
 
@@ -168,7 +168,7 @@ func TestAWorkflowRunsBesideItsStateAndEndsOnTheTail(t *testing.T) {
 	if s := run.Steps; run.Status != Done || len(s) != 3 || !s[1].Local || s[1].Elected != "a" || s[1].ReadBytes != 6 || s[2].Local || s[2].Provider != "at-cloud" || s[2].Ms <= 0 {
 		t.Errorf("read back %+v", run)
 	}
-	if header := testkit.Expect(t, "200 in one two three", url+"/workflow/w", "other", headers...); header.Get(faas.HeaderReplayed) == "" || header.Get(HeaderRunID) != id {
+	if header := testkit.Expect(t, "200 in one two three", url+"/workflow/w", "other", headers...); header.Get(host.HeaderReplayed) == "" || header.Get(HeaderRunID) != id {
 		t.Errorf("a duplicate got %v", header)
 	}
 	c.wantRan("")
@@ -183,7 +183,7 @@ func TestAWorkflowRunsBesideItsStateAndEndsOnTheTail(t *testing.T) {
 	}
 	testkit.Expect(t, `404 {"error":"no workflow is named \"v\"`, url+"/workflow/v", "")
 	testkit.Expect(t, "404", url+"/runs/nonsense", "")
-	testkit.Expect(t, `400 {"error":"bad state key`, url+"/workflow/w", "", faas.HeaderStateKey, "nonsense")
+	testkit.Expect(t, `400 {"error":"bad state key`, url+"/workflow/w", "", host.HeaderStateKey, "nonsense")
 }
 
 func TestStateGoesToWhereTheNextStepIsWarm(t *testing.T) {
@@ -229,7 +229,7 @@ func TestHowRunsEnd(t *testing.T) {
 
 	state, _ := skylark.Open(skylark.Config{Local: "redis://" + c.stores["a"].Addr(), Elect: c.elect.URL})
 	defer state.Close()
-	large := bytes.Repeat([]byte("x"), faas.MaxInline)
+	large := bytes.Repeat([]byte("x"), host.MaxInline)
 	input, _ := state.Propagate(t.Context(), skylark.ChainID(""), skylark.FunctionID("camera"), large, skylark.Placement{})
 	run = c.execute(p, RunRequest{InputKey: input.Keys.String()})
 	key, _ := skylark.ParseKey(run.OutputKey)

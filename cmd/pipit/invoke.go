@@ -16,7 +16,7 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/builder"
 	"github.com/pipit-fn/pipit/internal/scaffold"
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 
@@ -160,10 +160,10 @@ type result struct {
 func newResult(got reply) result {
 	get, body := got.header.Get, got.body
 	r := result{
-		Status: got.code, Provider: get(proxy.HeaderProvider), Instance: get(faas.HeaderInstance),
-		Cold: get(faas.HeaderCold) == "true", Replayed: get(faas.HeaderReplayed) != "", Body: body,
+		Status: got.code, Provider: get(proxy.HeaderProvider), Instance: get(host.HeaderInstance),
+		Cold: get(host.HeaderCold) == "true", Replayed: get(host.HeaderReplayed) != "", Body: body,
 	}
-	_ = json.Unmarshal([]byte(get(faas.HeaderDuration)), &r.DurationMs) // zero if the function is not ours
+	_ = json.Unmarshal([]byte(get(host.HeaderDuration)), &r.DurationMs) // zero if the function is not ours
 	if len(body) > 0 && !json.Valid(body) {
 		r.Body, _ = json.Marshal(string(body)) // strings always encode
 	}

@@ -20,13 +20,13 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/internal/textfile"
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/workload"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 
 func (call invocation) request(cmd *cobra.Command, name string, input func() ([]byte, error)) (*http.Request, error) {
-	if err := faas.CheckName(name); err != nil {
+	if err := host.CheckName(name); err != nil {
 		return nil, err
 	}
 	c, err := optionalConfig(cmd, call.config, "broker", "proxy", "workflows")
@@ -46,8 +46,8 @@ func (call invocation) request(cmd *cobra.Command, name string, input func() ([]
 		return nil, err
 	}
 	for name, value := range map[string]string{
-		faas.HeaderIdempotencyKey: call.key, faas.HeaderEntity: call.entity, faas.HeaderStateKey: call.stateKey,
-		faas.HeaderTenant: cmp.Or(call.tenant, c.Broker.Tenant), faas.HeaderTimeout: strconv.FormatInt(call.timeout.Milliseconds(), 10),
+		host.HeaderIdempotencyKey: call.key, host.HeaderEntity: call.entity, host.HeaderStateKey: call.stateKey,
+		host.HeaderTenant: cmp.Or(call.tenant, c.Broker.Tenant), host.HeaderTimeout: strconv.FormatInt(call.timeout.Milliseconds(), 10),
 	} {
 		if value = strings.TrimSpace(value); value != "" {
 			req.Header.Set(name, value)

@@ -12,9 +12,8 @@ import (
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
-	"github.com/pipit-fn/pipit/runtime/httpfaas"
-	"github.com/pipit-fn/pipit/runtime/workload"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
 func TestServicesAloneFeedAUsersHandler(t *testing.T) {
@@ -33,12 +32,15 @@ func TestServicesAloneFeedAUsersHandler(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(closeEnv)
-	instance := faas.NewInstance(faas.OnEntity("melt", func(_ context.Context, c caster) (melt, error) {
+	instance := faas.OnEntity("melt", func(_ context.Context, c caster) (melt, error) {
 		return melt{Liquid: c.Temperature > 900}, nil
-	}), env)
+	}).Instance(
+
+		env)
+
 	function := testkit.Listen(t)
 	testkit.Run(t, func(ctx context.Context) error {
-		return workload.Serve(ctx, function, httpfaas.Handler(instance), time.Minute)
+		return workload.Serve(ctx, function, workload.Handler(instance), time.Minute)
 	})
 
 	weights := filepath.Join(t.TempDir(), "weights.json")

@@ -19,6 +19,7 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/httpfaas"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
@@ -135,7 +136,7 @@ func TestKillingAPartInMidRunLosesNoRunAndLeavesNoState(t *testing.T) {
 			}
 			c, answered := newCluster(t, held), make(chan string, 1)
 			go func() {
-				answer, _ := testkit.Post(c.proxies[0]+"/workflow/w", "in", faas.HeaderIdempotencyKey, "k")
+				answer, _ := testkit.Post(c.proxies[0]+"/workflow/w", "in", host.HeaderIdempotencyKey, "k")
 				answered <- answer
 			}()
 			node := <-c.held
@@ -149,7 +150,7 @@ func TestKillingAPartInMidRunLosesNoRunAndLeavesNoState(t *testing.T) {
 				t.Errorf("the caller got %q", got)
 			}
 			testkit.Await(t, "the run's end, with no help from its caller", func() bool { return c.latest().Status == proxy.Done })
-			if header := testkit.Expect(t, want, c.proxies[1]+"/workflow/w", "in", faas.HeaderIdempotencyKey, "k"); header.Get(faas.HeaderReplayed) == "" {
+			if header := testkit.Expect(t, want, c.proxies[1]+"/workflow/w", "in", host.HeaderIdempotencyKey, "k"); header.Get(host.HeaderReplayed) == "" {
 				t.Error("the repeated request was not a replay")
 			}
 			for _, n := range []string{"a", "b", "cloud"} {

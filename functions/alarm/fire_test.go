@@ -21,6 +21,7 @@ import (
 	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/runtime/faas"
 	"github.com/pipit-fn/pipit/runtime/faastest"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -137,12 +138,12 @@ func (s *site) sendFire(status int) {
 func (s *site) sendImage(findings wildfire.Findings, status int) {
 	s.t.Helper()
 	value, _ := findings.EncodeState()
-	stored, err := s.steps.Write(s.t.Context(), faas.StepOutput{Function: detect.Name, Value: value})
+	stored, err := s.steps.Write(s.t.Context(), host.StepOutput{Function: detect.Name, Value: value})
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	header := http.Header{faas.HeaderStateKey: {stored.Key}, faas.HeaderIdempotencyKey: {"image-1"}, faas.HeaderEntity: {"urn:tower"}}
-	if resp := s.instance.Invoke(s.t.Context(), faas.Request{Header: header.Get}); resp.Status != status {
+	header := http.Header{host.HeaderStateKey: {stored.Key}, host.HeaderIdempotencyKey: {"image-1"}, host.HeaderEntity: {"urn:tower"}}
+	if resp := s.instance.Invoke(s.t.Context(), host.Request{Header: header.Get}); resp.Status != status {
 		s.t.Errorf("got %d %s, want %d", resp.Status, resp.Body, status)
 	}
 }

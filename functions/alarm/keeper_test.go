@@ -16,19 +16,19 @@ import (
 	"github.com/alicebob/miniredis/v2"
 
 	"github.com/pipit-fn/pipit/functions/alarm"
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
 // site is the function with a broker that keeps the last write, if admit answers it with 204.
 type site struct {
 	t        *testing.T
-	instance *faas.Instance
+	instance host.Instance
 	// settings are read at the first call.
 	settings map[string]string
 	clock    atomic.Pointer[time.Time]
-	steps    faas.StepStore
+	steps    host.StepStore
 	down     atomic.Bool
 	mu       sync.Mutex
 	written  string
@@ -62,7 +62,7 @@ func newSite(t *testing.T, webhook string, admit func(body string) int) *site {
 	}
 	t.Cleanup(closeEnv)
 	now := func() time.Time { return *cmp.Or(s.clock.Load(), new(time.Now())) }
-	s.instance, s.steps = faas.NewInstance(alarm.NewWithClock(now), env), env.Steps
+	s.instance, s.steps = alarm.NewWithClock(now).Instance(env), env.Steps
 	return s
 }
 
@@ -72,7 +72,7 @@ func (s *site) send(seq int, verdict rune, status int) {
 	e, _ := mapping.Encode(finding(seq, verdict))
 	e.ID, e.Type = "urn:m:anomaly", "AnomalyResult"
 	body, _ := json.Marshal(e)
-	if resp := s.instance.Invoke(s.t.Context(), faas.Request{Body: body}); resp.Status != status {
+	if resp := s.instance.Invoke(s.t.Context(), host.Request{Body: body}); resp.Status != status {
 		s.t.Errorf("window %d got %d %s, want %d", seq, resp.Status, resp.Body, status)
 	}
 }

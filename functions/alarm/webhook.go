@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -98,7 +99,7 @@ func (w *webhook) post(ctx context.Context, n Notice) error {
 		return withoutAddress(err)
 	}
 	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set(faas.HeaderIdempotencyKey, fmt.Sprintf("%s-%d", n.Stamp.Epoch, n.Stamp.Seq))
+	req.Header.Set(host.HeaderIdempotencyKey, fmt.Sprintf("%s-%d", n.Stamp.Epoch, n.Stamp.Seq))
 	if w.token != "" {
 		req.Header.Set("Authorization", "Bearer "+w.token)
 	}

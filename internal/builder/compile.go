@@ -81,7 +81,7 @@ func (f *Function) Compile(ctx context.Context, target Target, out string) (note
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(imports, func(p goPackage) bool { return p.ImportPath == pipit.Module+"/runtime/workload" }) {
+	if !slices.ContainsFunc(imports, func(p goPackage) bool { return p.ImportPath == pipit.Module+"/runtime/host/workload" }) {
 		return nil, fmt.Errorf("the program in %s serves no function; its main must call httpfaas.Main", f.Dir)
 	}
 	for _, p := range imports {

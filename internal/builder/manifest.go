@@ -16,7 +16,7 @@ import (
 	"github.com/pipit-fn/pipit/internal/folder"
 	"github.com/pipit-fn/pipit/internal/scaffold"
 	"github.com/pipit-fn/pipit/internal/textfile"
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 // language is our OpenFaaS template's name.
@@ -84,7 +84,7 @@ func (f *Function) Name() string {
 
 // defaultManifest stands in for one that the function lacks.
 func (f *Function) defaultManifest(name string) (folder.Files, error) {
-	if err := faas.CheckName(f.Name()); err != nil {
+	if err := host.CheckName(f.Name()); err != nil {
 		return nil, fmt.Errorf("%w; rename the folder, or give it a %s", err, name)
 	}
 	return folder.Files{name: scaffold.Render("new/"+name, scaffold.Values{Name: f.Name()})}, nil
@@ -103,8 +103,8 @@ func (f *Function) nuclioManifest() (folder.Files, error) {
 		return nil, err
 	case m.Spec.Runtime != "golang" || m.Spec.Handler != "main:Handler":
 		return nil, fmt.Errorf(`%s: spec.runtime is %q and spec.handler %q; the shim needs "golang" and "main:Handler"`, f.manifestPath(name), m.Spec.Runtime, m.Spec.Handler)
-	case m.Metadata.Name != "" && faas.CheckName(m.Metadata.Name) != nil:
-		return nil, fmt.Errorf("%s: %w", f.manifestPath(name), faas.CheckName(m.Metadata.Name))
+	case m.Metadata.Name != "" && host.CheckName(m.Metadata.Name) != nil:
+		return nil, fmt.Errorf("%s: %w", f.manifestPath(name), host.CheckName(m.Metadata.Name))
 	}
 	return folder.Files{name: file}, nil
 }

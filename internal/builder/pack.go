@@ -192,9 +192,9 @@ func inShim(payload folder.Files, values scaffold.Values) (folder.Files, error) 
 	}
 	files := folder.Files{"payload.zip": {Data: packed}, "plugin.go": scaffold.Render("packaged/plugin.go", values)}
 	// One package, as it cannot know the name of the module that it will be built in.
-	clause, imported := regexp.MustCompile(`(?m)^package \w+$`), regexp.MustCompile(`\n\t\. ".*/runtime/frames".*\n`)
+	clause, imported := regexp.MustCompile(`(?m)^package \w+$`), regexp.MustCompile(`\n\t\. ".*/runtime/host/frames".*\n`)
 	sources, err := fs.Glob(pipit.Source(), shimDir+"/*.go")
-	for _, name := range append(sources, "runtime/frames/frames.go") {
+	for _, name := range append(sources, "runtime/host/frames/frames.go") {
 		if scaffold.IsSource(name) {
 			files[path.Base(name)] = folder.File{Data: clause.ReplaceAll(imported.ReplaceAll(scaffold.Own(name), nil), []byte("package main"))}
 		}

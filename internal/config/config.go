@@ -12,7 +12,7 @@ import (
 	bridge "github.com/pipit-fn/pipit/broker-bridge"
 	"github.com/pipit-fn/pipit/gateway"
 	"github.com/pipit-fn/pipit/internal/textfile"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -32,7 +32,7 @@ func (o *observer) answered(x exchange, answer string) {
 		answer = strconv.Quote(answer[:min(len(answer), maxShown)])
 	}
 	line := strings.TrimSpace(fmt.Sprintf("%s  %d  %.*s", x.function, status, maxShown, answer))
-	if m := o.machines[string(x.request.Header.Peek(faas.HeaderEntity))]; m != nil {
+	if m := o.machines[string(x.request.Header.Peek(host.HeaderEntity))]; m != nil {
 		if line == m.lastAnswer {
 			return
 		}
@@ -42,12 +42,12 @@ func (o *observer) answered(x exchange, answer string) {
 }
 
 // describe says what an answer holds: a result's attributes, or the state that a key names.
-func describe(kind faas.Kind, steps faas.StepStore, x exchange) string {
+func describe(kind host.Kind, steps host.StepStore, x exchange) string {
 	body := x.response.Body()
 	var result ngsild.Entity
 	switch {
 	case x.response.StatusCode() != http.StatusOK:
-	case kind == faas.KindEntity && json.Unmarshal(body, &result) == nil:
+	case kind == host.KindEntity && json.Unmarshal(body, &result) == nil:
 		var values []string
 		for _, name := range slices.Sorted(maps.Keys(result.Attributes)) {
 			if name != ngsild.ResultOf && name != ngsild.ResultStamp {
@@ -55,10 +55,10 @@ func describe(kind faas.Kind, steps faas.StepStore, x exchange) string {
 			}
 		}
 		return strings.Join(values, " ")
-	case kind == faas.KindStep:
+	case kind == host.KindStep:
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
-		if stored, err := steps.Read(ctx, faas.StepSource{Key: string(body)}, []string{""}); err == nil {
+		if stored, err := steps.Read(ctx, host.StepSource{Key: string(body)}, []string{""}); err == nil {
 			return "stored " + string(stored[0].Value[:min(len(stored[0].Value), 4*maxShown)])
 		}
 	}

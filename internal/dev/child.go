@@ -12,8 +12,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/workload"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
 // startLimit bounds the start hooks of a function under development.
@@ -23,7 +23,7 @@ const startLimit = 2 * time.Minute
 type child struct {
 	binary string
 	name   string
-	kind   faas.Kind
+	kind   host.Kind
 
 	cmd    *exec.Cmd
 	stdin  io.Closer // the child ends with it, and so also if we are killed
@@ -76,7 +76,7 @@ func (c *child) ready() bool {
 	if c.client.DoTimeout(&req, &resp, time.Second) != nil || resp.StatusCode() != fasthttp.StatusOK {
 		return false
 	}
-	c.name, c.kind = string(resp.Header.Peek(workload.HeaderName)), faas.Kind(resp.Header.Peek(workload.HeaderKind))
+	c.name, c.kind = string(resp.Header.Peek(workload.HeaderName)), host.Kind(resp.Header.Peek(workload.HeaderKind))
 	return true
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/pipit-fn/pipit/functions/wildfire/preprocess"
 	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 
@@ -46,7 +47,7 @@ func (s *stack) startFunction(ctx context.Context) error {
 	}
 	for _, f := range s.Config.Functions {
 		// A bundle's steps have settings under their own names.
-		if !s.runs(f.Name) && (s.workbench == nil || s.workbench.kind != faas.KindStep) {
+		if !s.runs(f.Name) && (s.workbench == nil || s.workbench.kind != host.KindStep) {
 			s.Logger.Warn("a configured function has no effect, as pipit dev runs only "+s.running(), "function", f.Name)
 		}
 	}
@@ -73,7 +74,7 @@ func find(functions []config.Function, name string) *config.Function {
 
 // tryFunctions starts each function once, so that a bad model or setting stops
 // the stack at its start, as does a setting that the function never asks for.
-func (s *stack) tryFunctions(ctx context.Context, env faas.Env) error {
+func (s *stack) tryFunctions(ctx context.Context, env host.Env) error {
 	for name, build := range prebuilt {
 		if s.workbench.serves(name) {
 			continue
@@ -84,7 +85,7 @@ func (s *stack) tryFunctions(ctx context.Context, env faas.Env) error {
 			asked = append(asked, setting)
 			return settings[setting]
 		}
-		if err := faas.NewInstance(build(), env).Start(ctx); err != nil {
+		if err := build().Instance(env).Start(ctx); err != nil {
 			return err
 		}
 		for setting := range settings {
@@ -132,7 +133,7 @@ func (s *stack) triggers() ([]bridge.Trigger, error) {
 	}
 	defaults := []bridge.Trigger{config.WithReminders(bridge.Trigger{Name: "pipit-dev-alarm", Type: anomaly.ResultType, Function: alarm.Name})}
 	followers := []string{anomaly.Name}
-	if w := s.workbench; w != nil && w.kind == faas.KindEntity && !slices.ContainsFunc(w.names, func(name string) bool { return triggered[name] || prebuilt[name] != nil }) {
+	if w := s.workbench; w != nil && w.kind == host.KindEntity && !slices.ContainsFunc(w.names, func(name string) bool { return triggered[name] || prebuilt[name] != nil }) {
 		followers = append(followers, w.names[len(w.names)-1])
 	}
 	for _, m := range s.Config.Machines {

@@ -14,7 +14,7 @@ import (
 	"github.com/pipit-fn/pipit/functions/anomaly"
 	"github.com/pipit-fn/pipit/gateway"
 	"github.com/pipit-fn/pipit/internal/machine"
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -165,7 +165,7 @@ func (o *observer) window(m *watched, input ngsild.Entity, x exchange, now time.
 		took = fmt.Sprintf(", %d ms", now.Sub(lastSample).Milliseconds())
 	}
 	o.seen.Providers[x.provider]++
-	if string(x.response.Header.Peek(faas.HeaderCold)) == "true" {
+	if string(x.response.Header.Peek(host.HeaderCold)) == "true" {
 		took += ", cold start"
 	}
 

@@ -10,11 +10,10 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
-	"github.com/pipit-fn/pipit/runtime/httpfaas"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 	"github.com/pipit-fn/pipit/runtime/skylark"
-	"github.com/pipit-fn/pipit/runtime/workload"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
 
@@ -69,7 +68,7 @@ func (s *stack) startProviders(ctx context.Context) error {
 // emulated is a provider that runs the real functions behind an emulated link and emulated cold starts.
 type emulated struct {
 	site
-	env   faas.Env
+	env   host.Env
 	stack *stack
 
 	mu        sync.Mutex
@@ -116,7 +115,7 @@ func (p *emulated) handle(rc *fasthttp.RequestCtx) {
 	}
 	box.handle(rc)
 	if wait > 0 { // the instance does not know of the emulated start
-		rc.Response.Header.Set(faas.HeaderCold, "true")
+		rc.Response.Header.Set(host.HeaderCold, "true")
 	}
 	s.observer.served(x)
 }
@@ -127,7 +126,7 @@ func (p *emulated) sandbox(name string) sandbox {
 	defer p.mu.Unlock()
 	now, box := time.Now(), p.sandboxes[name]
 	if box == nil || now.Sub(box.usedAt) > p.keepWarm {
-		box = &sandbox{handle: httpfaas.Handler(faas.NewInstance(prebuilt[name](), p.env)), readyAt: now.Add(coldStart())}
+		box = &sandbox{handle: workload.Handler(prebuilt[name]().Instance(p.env)), readyAt: now.Add(coldStart())}
 		p.sandboxes[name] = box
 	}
 	box.usedAt = now

@@ -16,9 +16,9 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/builder"
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
-	"github.com/pipit-fn/pipit/runtime/workload"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
 // pollEvery is how often the function's files are looked at.
@@ -34,7 +34,7 @@ type workbench struct {
 
 	// names are those that it is deployed and known under, and kind its kind, at the first build.
 	names []string
-	kind  faas.Kind
+	kind  host.Kind
 
 	inputs   builder.Inputs
 	stamps   builder.Stamps
@@ -258,7 +258,7 @@ func (w *workbench) handle(rc *fasthttp.RequestCtx, path string) {
 	defer c.calls.Done()
 	select {
 	case <-c.ended:
-		rc.Response.Header.Set(faas.HeaderNotRun, "true")
+		rc.Response.Header.Set(host.HeaderNotRun, "true")
 		workload.Fail(rc, fasthttp.StatusServiceUnavailable, "the function has stopped; pipit dev has printed why")
 	default:
 		c.relay(rc, path)

@@ -24,7 +24,8 @@ import (
 	"github.com/pipit-fn/pipit/functions/wildfire/filter"
 	"github.com/pipit-fn/pipit/functions/wildfire/preprocess"
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -37,7 +38,7 @@ type Settings map[Setting]string
 // Workflow is the steps, started. It runs one image at a time.
 type Workflow struct {
 	settings  Settings
-	steps     []*faas.Instance
+	steps     []host.Instance
 	state     *state
 	alerts    alerts
 	outcome   alarm.Outcome
@@ -77,7 +78,7 @@ func Start(ctx context.Context, settings Settings, log io.Writer) (*Workflow, er
 	env.Steps, env.Broker = w.state, w.broker
 	last := alarm.NewObserved(func(o alarm.Outcome) { w.outcome = o })
 	for _, function := range []*faas.Function{preprocess.New(), filter.New(), detect.New(), last} {
-		step := faas.NewInstance(function, env)
+		step := function.Instance(env)
 		if w.steps = append(w.steps, step); err == nil {
 			err = step.Start(ctx)
 		}
@@ -157,9 +158,9 @@ func (w *Workflow) conclude(ctx context.Context, key string) (Result, error) {
 }
 
 // call returns the key of the step's output.
-func call(ctx context.Context, step *faas.Instance, key string, body []byte) (string, error) {
-	resp := step.Invoke(ctx, faas.Request{Body: body, Header: func(name string) string {
-		if name == faas.HeaderStateKey {
+func call(ctx context.Context, step host.Instance, key string, body []byte) (string, error) {
+	resp := step.Invoke(ctx, host.Request{Body: body, Header: func(name string) string {
+		if name == host.HeaderStateKey {
 			return key
 		}
 		return ""
@@ -179,12 +180,12 @@ const largeState = 8 << 20
 
 // state notes each output's size, and frees it once it is read: nothing here is tried again.
 type state struct {
-	faas.StepStore
+	host.StepStore
 	redis *miniredis.Miniredis
 	sizes map[string]int
 }
 
-func (s *state) Read(ctx context.Context, source faas.StepSource, members []string) ([]faas.StepInput, error) {
+func (s *state) Read(ctx context.Context, source host.StepSource, members []string) ([]host.StepInput, error) {
 	inputs, err := s.StepStore.Read(ctx, source, members)
 	if s.redis.Del(source.Key); err == nil && len(inputs[0].Value) > largeState {
 		debug.FreeOSMemory()
@@ -192,7 +193,7 @@ func (s *state) Read(ctx context.Context, source faas.StepSource, members []stri
 	return inputs, err
 }
 
-func (s *state) Write(ctx context.Context, output faas.StepOutput) (faas.StepReceipt, error) {
+func (s *state) Write(ctx context.Context, output host.StepOutput) (host.StepReceipt, error) {
 	s.sizes[output.Function] = len(output.Value)
 	if len(output.Value) > largeState {
 		debug.FreeOSMemory()
@@ -202,7 +203,7 @@ func (s *state) Write(ctx context.Context, output faas.StepOutput) (faas.StepRec
 }
 
 func (s *state) peek(ctx context.Context, key string) ([]byte, error) {
-	inputs, err := s.StepStore.Read(ctx, faas.StepSource{Key: key}, []string{""})
+	inputs, err := s.StepStore.Read(ctx, host.StepSource{Key: key}, []string{""})
 	if err != nil {
 		return nil, err
 	}

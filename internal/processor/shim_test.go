@@ -22,7 +22,7 @@ import (
 	"github.com/pipit-fn/pipit/internal/builder"
 	"github.com/pipit-fn/pipit/internal/processor"
 	"github.com/pipit-fn/pipit/internal/testkit"
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -112,8 +112,8 @@ func (d deployment) calls(t *testing.T) {
 		{"7", "{", `400 {"error":"the input is not JSON`},
 		{"8", order("log", "100% worn"), `200 "100% worn"`},
 	} {
-		header := testkit.Expect(t, c.want, r.url, c.body, faas.HeaderIdempotencyKey, c.key, faas.HeaderEntity, "urn:a")
-		if header.Get(faas.HeaderInstance) == "" || c.key != "4" && header.Get("Content-Type") != "application/json" {
+		header := testkit.Expect(t, c.want, r.url, c.body, host.HeaderIdempotencyKey, c.key, host.HeaderEntity, "urn:a")
+		if header.Get(host.HeaderInstance) == "" || c.key != "4" && header.Get("Content-Type") != "application/json" {
 			t.Errorf("%s: the headers are %v", c.body, header)
 		}
 	}

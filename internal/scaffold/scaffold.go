@@ -17,8 +17,8 @@ import (
 
 	"github.com/pipit-fn/pipit"
 	"github.com/pipit-fn/pipit/internal/folder"
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 )
 
 // Kinds are those of function that [New] makes.
@@ -64,7 +64,7 @@ func New(dir, kind string) (name string, err error) {
 		return "", err
 	}
 	name = filepath.Base(absolute)
-	if err := faas.CheckName(name); err != nil {
+	if err := host.CheckName(name); err != nil {
 		return "", err
 	}
 	if !slices.Contains(Kinds, kind) {

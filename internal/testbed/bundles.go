@@ -10,7 +10,8 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/netem"
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
@@ -128,7 +129,7 @@ func callInTurn(ctx context.Context, p *proxy.Proxy, store *store, functions []s
 	readsBefore, writesBefore := store.traffic(ctx)
 	began := time.Now()
 	for _, name := range functions {
-		resp, err := p.Invoke(ctx, proxy.Request{Function: name, Header: http.Header{faas.HeaderStateKey: {key}}})
+		resp, err := p.Invoke(ctx, proxy.Request{Function: name, Header: http.Header{host.HeaderStateKey: {key}}})
 		if err != nil {
 			return BundleCost{}, err
 		} else if key = string(resp.Body); resp.Status != http.StatusOK {

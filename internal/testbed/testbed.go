@@ -16,8 +16,8 @@ import (
 	"github.com/pipit-fn/pipit/internal/broker"
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/netem"
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 	"github.com/pipit-fn/pipit/scheduler-proxy/elect"
 )
@@ -73,7 +73,7 @@ type node struct {
 	electURL string
 	// reach is how it reaches every node's Redis, and env what its functions are given.
 	reach []string
-	env   faas.Env
+	env   host.Env
 }
 
 // Start brings the nodes up. Close the testbed after use.
@@ -136,7 +136,7 @@ func (t *Testbed) connect(from int, brokerAddress string) error {
 	return err
 }
 
-func (t *Testbed) open(config faasenv.Config) (faas.Env, error) {
+func (t *Testbed) open(config faasenv.Config) (host.Env, error) {
 	config.Timeout, config.Logger = callTimeout, t.Logger
 	env, closeEnv, err := config.Open()
 	if err == nil {

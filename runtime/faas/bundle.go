@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 // Bundle chains steps in one sandbox, with bundled Skylark state: each takes the
@@ -63,7 +65,7 @@ func Chain(name string, steps ...*Function) *Function {
 // child. A child that skips leaves no output, and the steps that read it skip in
 // turn; if all do, so does the parent.
 func Parent(name string, children ...*Function) *Function {
-	f := (&Function{name: name, kind: KindStep, contentType: contentText}).with(nil)
+	f := (&Function{name: name, kind: host.KindStep, contentType: contentText}).with(nil)
 	if len(children) == 0 {
 		f.misuse("a parent needs at least one child")
 	}
@@ -73,8 +75,8 @@ func Parent(name string, children ...*Function) *Function {
 		wanted[i] = cmp.Or(child.reads, child.name)
 	}
 	f.serve = func(ctx context.Context, c *call) ([]byte, error) {
-		return c.runSteps(ctx, wanted, func(inputs []StepInput) (StepOutput, error) {
-			output, outcome := StepOutput{Members: map[string][]byte{}}, ErrSkip
+		return c.runSteps(ctx, wanted, func(inputs []host.StepInput) (host.StepOutput, error) {
+			output, outcome := host.StepOutput{Members: map[string][]byte{}}, ErrSkip
 			for i, child := range children {
 				value, err := []byte(nil), ErrSkip
 				if !inputs[i].Skipped {
@@ -84,7 +86,7 @@ func Parent(name string, children ...*Function) *Function {
 					output.Skipped = append(append(output.Skipped, child.name), child.step.inner...)
 					continue
 				} else if err != nil {
-					return StepOutput{}, fmt.Errorf("%s: %w", child.name, err)
+					return host.StepOutput{}, fmt.Errorf("%s: %w", child.name, err)
 				}
 				output.Members[child.name], outcome = value, nil
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -23,7 +24,7 @@ func Command(ctx context.Context, machine, name string, within time.Duration, ar
 		return errors.New("only a handler can issue a command; test it with faastest")
 	}
 	id := digest(fmt.Sprintf("%q %q %q %q", c.commitKey(), c.scope.Entity, name, arguments))
-	at, err := c.eventTime(ctx, Scope{function + ":command", c.scope.Tenant, machine}, id)
+	at, err := c.eventTime(ctx, host.Scope{Function: function + ":command", Tenant: c.scope.Tenant, Entity: machine}, id)
 	if err != nil {
 		return fmt.Errorf("timing the command %s: %w", name, err)
 	}
@@ -41,7 +42,7 @@ func Command(ctx context.Context, machine, name string, within time.Duration, ar
 }
 
 // eventTime is the same for each delivery of an event. If the event does not say it, it is stored under scope and key.
-func (c *call) eventTime(ctx context.Context, scope Scope, key string) (time.Time, error) {
+func (c *call) eventTime(ctx context.Context, scope host.Scope, key string) (time.Time, error) {
 	reminder := c.trigger != nil && c.trigger.Kind == "reminder" // whose entity is old by definition
 	if input, err := decodeJSON[ngsild.Entity](c.body); err == nil && !reminder && !input.ObservedAt().IsZero() {
 		return input.ObservedAt(), nil

@@ -14,8 +14,9 @@ import (
 	"github.com/alicebob/miniredis/v2"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
 	"github.com/pipit-fn/pipit/runtime/faastest"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -54,8 +55,8 @@ func TestARepeatedCallIssuesTheSameCommand(t *testing.T) {
 		return false, errors.New("failed after the command")
 	})
 	call := func(key, body, trigger string) string {
-		header := http.Header{faas.HeaderIdempotencyKey: {key}, faas.HeaderTrigger: {trigger}}
-		resp := faas.NewInstance(fn, env).Invoke(t.Context(), faas.Request{Body: []byte(body), Header: header.Get})
+		header := http.Header{host.HeaderIdempotencyKey: {key}, host.HeaderTrigger: {trigger}}
+		resp := fn.Instance(env).Invoke(t.Context(), host.Request{Body: []byte(body), Header: header.Get})
 		select {
 		case written := <-writes:
 			return written

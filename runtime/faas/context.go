@@ -7,19 +7,20 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
 // call is one invocation, or an instance's start (number 0).
 type call struct {
-	instance      *Instance
+	instance      *instance
 	number        uint64
 	body          []byte
-	scope         Scope
+	scope         host.Scope
 	key, stateKey string
 	trigger       *Trigger
-	run           *Run
-	report        StepReport
+	run           *host.Run
+	report        host.StepReport
 	drafts        []string // the keys of those that it has written
 
 	replayed bool

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -19,7 +20,7 @@ import (
 // Each output replaces the last whole, unless that one's input was a later
 // window. The response's body is that entity.
 func OnEntity[In, Out any](name string, handler func(context.Context, In) (Out, error), options ...Option) *Function {
-	f := (&Function{name: name, kind: KindEntity, contentType: contentJSON, resultType: defaultResultType(name)}).with(options)
+	f := (&Function{name: name, kind: host.KindEntity, contentType: contentJSON, resultType: defaultResultType(name)}).with(options)
 	input, inErr := ngsild.NewMapping[In]()
 	output, outErr := ngsild.NewMapping[Out]()
 	if err := errors.Join(inErr, outErr); err != nil {

@@ -14,7 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -58,11 +59,11 @@ func (r *recorder) answer(status int) {
 	r.status = status
 }
 
-func startTotalFlow(t *testing.T) (*faas.Instance, *recorder) {
+func startTotalFlow(t *testing.T) (host.Instance, *recorder) {
 	broker := &recorder{status: http.StatusNoContent}
 	server := httptest.NewServer(broker)
 	t.Cleanup(server.Close)
-	return faas.NewInstance(totalFlow, open(t, faasenv.Config{BrokerURL: server.URL, RedisURL: "redis://" + miniredis.RunT(t).Addr()})), broker
+	return totalFlow.Instance(open(t, faasenv.Config{BrokerURL: server.URL, RedisURL: "redis://" + miniredis.RunT(t).Addr()})), broker
 }
 
 func flow(value int) string {
@@ -95,7 +96,7 @@ func TestWriteBackIsRepeatedButNeverGoesBack(t *testing.T) {
 	instance, broker := startTotalFlow(t)
 	send := func(key string, value, status int) {
 		t.Helper()
-		expect(t, invoke(t, instance, flow(value), faas.HeaderIdempotencyKey, key), status, "")
+		expect(t, invoke(t, instance, flow(value), host.HeaderIdempotencyKey, key), status, "")
 	}
 	broker.answer(http.StatusBadGateway)
 	send("first", 2, 503)
@@ -123,7 +124,7 @@ func TestALateWindowCountsButDoesNotReplaceALaterResult(t *testing.T) {
 	instance, broker := startTotalFlow(t)
 	for _, seq := range []int{6, 5, 5, 7} {
 		body := fmt.Sprintf(`{"id":"urn:pump","type":"Pump","flow":%d,"other":{"value":{"epoch":"e","seq":%[1]d}}}`, seq)
-		expect(t, invoke(t, instance, body, faas.HeaderIdempotencyKey, fmt.Sprint(seq)), 200, "")
+		expect(t, invoke(t, instance, body, host.HeaderIdempotencyKey, fmt.Sprint(seq)), 200, "")
 	}
 	broker.expect(t, "#1=6", "#2=18")
 }

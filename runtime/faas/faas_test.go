@@ -12,28 +12,29 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
 
 // invoke takes headers as names and values in turn.
-func invoke(t *testing.T, instance *faas.Instance, body string, headers ...string) faas.Response {
+func invoke(t *testing.T, instance host.Instance, body string, headers ...string) host.Response {
 	header := http.Header{}
 	for i := 0; i < len(headers); i += 2 {
 		header.Set(headers[i], headers[i+1])
 	}
-	return instance.Invoke(t.Context(), faas.Request{Header: header.Get, Body: []byte(body)})
+	return instance.Invoke(t.Context(), host.Request{Header: header.Get, Body: []byte(body)})
 }
 
-func expect(t *testing.T, resp faas.Response, status int, part string) {
+func expect(t *testing.T, resp host.Response, status int, part string) {
 	t.Helper()
 	if resp.Status != status || !strings.Contains(string(resp.Body), part) {
 		t.Errorf("got %d %s, want %d with %q", resp.Status, resp.Body, status, part)
 	}
 }
 
-func open(t *testing.T, config faasenv.Config) faas.Env {
+func open(t *testing.T, config faasenv.Config) host.Env {
 	config.Logger = quiet
 	env, closeEnv, err := config.Open()
 	if err != nil {
@@ -63,7 +64,7 @@ func TestOutcomes(t *testing.T) {
 		return "done", nil
 	})
 	var log bytes.Buffer
-	instance := faas.NewInstance(fn, faas.Env{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	instance := fn.Instance(host.Env{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	for _, c := range []struct {
 		body   string
 		status int
@@ -101,7 +102,7 @@ func TestStartGatesReadiness(t *testing.T) {
 			}
 			return nil
 		}))
-	instance := faas.NewInstance(fn, faas.Env{Logger: quiet, Setting: func(function, name string) string { return function + "." + name }})
+	instance := fn.Instance(host.Env{Logger: quiet, Setting: func(function, name string) string { return function + "." + name }})
 
 	expect(t, invoke(t, instance, `"a"`), 503, "starting function slow: cannot open slow.model")
 	if instance.Ready() {
@@ -118,29 +119,31 @@ func TestStartGatesReadiness(t *testing.T) {
 
 func TestStartNamesWhatIsMissing(t *testing.T) {
 	onEntity := faas.OnEntity("e", func(context.Context, struct{}) (struct{}, error) { return struct{}{}, nil })
-	expect(t, invoke(t, faas.NewInstance(onEntity, faas.Env{Logger: quiet}), "{}"), 503, "PIPIT_BROKER_URL")
-	expect(t, invoke(t, faas.NewInstance(faas.Step("s", echo), faas.Env{Logger: quiet}), "{}"), 503, "PIPIT_STATE_REDIS")
+	expect(t, invoke(t, onEntity.Instance(host.Env{Logger: quiet}), "{}"), 503, "PIPIT_BROKER_URL")
+	expect(t, invoke(t, faas.Step("s", echo).Instance(host.Env{Logger: quiet}), "{}"), 503, "PIPIT_STATE_REDIS")
 }
 
 func TestContext(t *testing.T) {
 	var info faas.Invocation
 	var left time.Duration
-	instance := faas.NewInstance(faas.JSON("info", func(ctx context.Context, _ struct{}) (bool, error) {
+	instance := faas.JSON("info", func(ctx context.Context, _ struct{}) (bool, error) {
 		deadline, _ := ctx.Deadline()
 		info, left = faas.Info(ctx), time.Until(deadline)
 		return true, nil
-	}), faas.Env{Logger: quiet, Timeout: time.Hour})
+	}).Instance(
 
-	expect(t, invoke(t, instance, "", faas.HeaderTimeout, "60000", faas.HeaderIdempotencyKey, "k", faas.HeaderTenant, "plant"), 200, "true")
+		host.Env{Logger: quiet, Timeout: time.Hour})
+
+	expect(t, invoke(t, instance, "", host.HeaderTimeout, "60000", host.HeaderIdempotencyKey, "k", host.HeaderTenant, "plant"), 200, "true")
 	if left > time.Minute || info.ID == "" || info.IdempotencyKey != "k" || info.Tenant != "plant" {
 		t.Errorf("%+v with %s left", info, left)
 	}
-	invoke(t, instance, "", faas.HeaderTimeout, "99999999")
+	invoke(t, instance, "", host.HeaderTimeout, "99999999")
 	if left > time.Hour || left < time.Minute {
 		t.Errorf("a caller who waits longer than the function's timeout left it %s", left)
 	}
-	expect(t, invoke(t, instance, "", faas.HeaderTimeout, "soon"), 400, faas.HeaderTimeout)
-	expect(t, invoke(t, instance, "", faas.HeaderIdempotencyKey, strings.Repeat("k", 5000)), 400, "over 2048 bytes")
+	expect(t, invoke(t, instance, "", host.HeaderTimeout, "soon"), 400, host.HeaderTimeout)
+	expect(t, invoke(t, instance, "", host.HeaderIdempotencyKey, strings.Repeat("k", 5000)), 400, "over 2048 bytes")
 }
 
 func TestMisusePanicsWithTheCause(t *testing.T) {
@@ -170,7 +173,7 @@ func TestMisusePanicsWithTheCause(t *testing.T) {
 func TestACallsContextIsAnOrdinaryOne(t *testing.T) {
 	type key struct{}
 	var kept context.Context
-	instance := faas.NewInstance(faas.JSON("keep", func(ctx context.Context, wait bool) (int, error) {
+	instance := faas.JSON("keep", func(ctx context.Context, wait bool) (int, error) {
 		if kept = ctx; wait {
 			derived, cancel := context.WithCancel(ctx)
 			defer cancel()
@@ -178,14 +181,17 @@ func TestACallsContextIsAnOrdinaryOne(t *testing.T) {
 			return 0, context.Cause(derived)
 		}
 		return 0, nil
-	}), faas.Env{Timeout: time.Hour})
+	}).Instance(
+
+		host.Env{Timeout: time.Hour})
+
 	parent, cancel := context.WithCancelCause(context.WithValue(t.Context(), key{}, "value"))
-	instance.Invoke(parent, faas.Request{Body: []byte("false")})
+	instance.Invoke(parent, host.Request{Body: []byte("false")})
 	if at, _ := kept.Deadline(); !errors.Is(kept.Err(), context.Canceled) || kept.Value(key{}) != "value" || time.Until(at) < time.Minute {
 		t.Errorf("after the call: %v, %v, %v", kept.Err(), kept.Value(key{}), at)
 	}
 	cancel(errors.New("hung up"))
-	if resp := instance.Invoke(parent, faas.Request{Body: []byte("true")}); string(resp.Body) != `{"error":"hung up"}` {
+	if resp := instance.Invoke(parent, host.Request{Body: []byte("true")}); string(resp.Body) != `{"error":"hung up"}` {
 		t.Errorf("got %s", resp.Body)
 	}
 }
@@ -195,7 +201,7 @@ func TestANameIsADNSLabel(t *testing.T) {
 		"a": true, "pump-2": true, strings.Repeat("a", 63): true, strings.Repeat("a", 64): false,
 		"": false, "2pump": false, "-pump": false, "pump-": false, "Pump": false, "pump_2": false, "pümp": false, "pump\n": false,
 	} {
-		if err := faas.CheckName(name); (err == nil) != good {
+		if err := host.CheckName(name); (err == nil) != good {
 			t.Errorf("%q: %v", name, err)
 		}
 	}

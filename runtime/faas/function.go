@@ -11,19 +11,20 @@
 //
 // Constructors are meant for package-level variables, and panic on a mistake in
 // the program itself, such as a bad name or tag. A host serves the result through
-// an [Instance]. The package imports only ngsild and the standard library.
+// a [host.Instance]. Neither package, nor ngsild, imports more than the standard library.
 package faas
 
 import (
 	"context"
 	"fmt"
-	"strings"
+
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 // Function is a handler with its name and options, ready for any host.
 type Function struct {
 	name string
-	kind Kind
+	kind host.Kind
 	// serve returns the body of a successful response.
 	serve       func(context.Context, *call) ([]byte, error)
 	contentType string
@@ -43,19 +44,6 @@ type startHook struct {
 // Name is the name under which the function is deployed and called.
 func (f *Function) Name() string { return f.name }
 
-// Kind says where a function's input comes from.
-type Kind string
-
-// The kinds of function. A bundle is of KindStep.
-const (
-	KindJSON   Kind = "json"
-	KindEntity Kind = "entity"
-	KindStep   Kind = "step"
-)
-
-// Kind returns the function's kind.
-func (f *Function) Kind() Kind { return f.kind }
-
 // An Option adjusts a function.
 type Option func(*Function)
 
@@ -66,19 +54,9 @@ func OnStart(hook func(context.Context) error) Option {
 	return func(f *Function) { f.starts = append(f.starts, startHook{f.name, hook}) }
 }
 
-// CheckName reports why name cannot name a function, or returns nil. Both
-// platforms make it a DNS label.
-func CheckName(name string) error {
-	foreign := func(r rune) bool { return r != '-' && (r < 'a' || r > 'z') && (r < '0' || r > '9') }
-	if name == "" || len(name) > 63 || name[0] < 'a' || strings.HasSuffix(name, "-") || strings.ContainsFunc(name, foreign) {
-		return fmt.Errorf("%q cannot name a function: use up to 63 lower-case letters, digits and hyphens, starting with a letter", name)
-	}
-	return nil
-}
-
 // with checks f's name and applies the options.
 func (f *Function) with(options []Option) *Function {
-	if err := CheckName(f.name); err != nil {
+	if err := host.CheckName(f.name); err != nil {
 		panic("faas: " + err.Error())
 	}
 	for _, option := range options {

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -24,10 +25,10 @@ const (
 	maxHeader = 2048
 )
 
-// Instance is one running copy of a function. It is safe for concurrent use.
-type Instance struct {
+// instance is a [host.Instance].
+type instance struct {
 	fn  *Function
-	env Env
+	env host.Env
 	id  string
 
 	starting chan struct{} // held while the start hooks run
@@ -36,20 +37,20 @@ type Instance struct {
 	calls    atomic.Uint64
 }
 
-// NewInstance returns an instance that has not started yet.
-func NewInstance(fn *Function, env Env) *Instance {
+// Instance is for hosts. It returns a copy of the function that has not started yet.
+func (f *Function) Instance(env host.Env) host.Instance {
 	env.Logger = cmp.Or(env.Logger, slog.Default())
 	env.Timeout = cmp.Or(env.Timeout, defaultTimeout)
-	return &Instance{fn: fn, env: env, id: newID(), starting: make(chan struct{}, 1)}
+	return &instance{fn: f, env: env, id: newID(), starting: make(chan struct{}, 1)}
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:16]) }
 
-// Ready reports whether Start has succeeded.
-func (in *Instance) Ready() bool { return in.ready.Load() }
+func (in *instance) Kind() host.Kind { return in.fn.kind }
 
-// Start runs the start hooks that have not yet succeeded. Invoke calls it if the host has not.
-func (in *Instance) Start(ctx context.Context) (err error) {
+func (in *instance) Ready() bool { return in.ready.Load() }
+
+func (in *instance) Start(ctx context.Context) (err error) {
 	select {
 	case in.starting <- struct{}{}:
 		defer func() { <-in.starting }()
@@ -57,14 +58,14 @@ func (in *Instance) Start(ctx context.Context) (err error) {
 		return fmt.Errorf("function %s is still starting: %w", in.fn.name, ctx.Err())
 	}
 	switch {
-	case in.fn.kind == KindEntity && in.env.Broker == nil:
+	case in.fn.kind == host.KindEntity && in.env.Broker == nil:
 		return fmt.Errorf("function %s writes its results to a broker, but %w", in.fn.name, ngsild.ErrNoBroker)
-	case (in.fn.kind == KindStep || in.fn.asStep != nil) && in.env.Steps == nil:
+	case (in.fn.kind == host.KindStep || in.fn.asStep != nil) && in.env.Steps == nil:
 		return fmt.Errorf("function %s stores its output, but %w", in.fn.name, errNoStore)
 	}
 	ctx, cancel := context.WithCancel(ctx) // so that it ends at the same point on every host
 	defer cancel()
-	c := &call{instance: in, scope: Scope{Function: in.fn.name}}
+	c := &call{instance: in, scope: host.Scope{Function: in.fn.name}}
 	defer c.recoverTo(&err)
 	for _, hook := range in.fn.starts[in.started:] {
 		if err := hook.run(withFunction(c.attach(ctx), hook.function)); err != nil {
@@ -77,10 +78,9 @@ func (in *Instance) Start(ctx context.Context) (err error) {
 	return nil
 }
 
-// Invoke serves one call. Every failure, a panic included, is in the response.
-func (in *Instance) Invoke(ctx context.Context, req Request) Response {
-	c := &call{instance: in, number: in.calls.Add(1), body: req.Body, scope: Scope{Function: in.fn.name}}
-	resp := Response{Status: http.StatusOK, Instance: in.id}
+func (in *instance) Invoke(ctx context.Context, req host.Request) host.Response {
+	c := &call{instance: in, number: in.calls.Add(1), body: req.Body, scope: host.Scope{Function: in.fn.name}}
+	resp := host.Response{Status: http.StatusOK, Instance: in.id}
 	resp.Cold = c.number == 1 || !in.Ready()
 
 	timeout, err := c.readHeaders(req.Header)
@@ -95,7 +95,7 @@ func (in *Instance) Invoke(ctx context.Context, req Request) Response {
 		resp.Body, err = c.serve(ctx)
 		resp.Duration, resp.Replayed = time.Since(began), c.replayed
 	}
-	if c.run != nil && c.function().kind == KindStep {
+	if c.run != nil && c.function().kind == host.KindStep {
 		resp.Step = new(c.report)
 	}
 	if err == nil {
@@ -128,23 +128,23 @@ func (c *call) readHeaders(header func(string) string) (time.Duration, error) {
 		}
 		return value
 	}
-	c.key, c.stateKey = read(HeaderIdempotencyKey), read(HeaderStateKey)
-	c.scope.Tenant, c.scope.Entity = read(HeaderTenant), read(HeaderEntity)
-	if text := header(HeaderTrigger); text != "" {
+	c.key, c.stateKey = read(host.HeaderIdempotencyKey), read(host.HeaderStateKey)
+	c.scope.Tenant, c.scope.Entity = read(host.HeaderTenant), read(host.HeaderEntity)
+	if text := header(host.HeaderTrigger); text != "" {
 		c.trigger = new(Trigger)
 		if parseErr := json.Unmarshal([]byte(text), c.trigger); parseErr != nil {
-			return timeout, badInput(fmt.Errorf("the header %s does not describe a trigger: %w", HeaderTrigger, parseErr))
+			return timeout, badInput(fmt.Errorf("the header %s does not describe a trigger: %w", host.HeaderTrigger, parseErr))
 		}
 	}
-	if text := header(HeaderRun); text != "" {
+	if text := header(host.HeaderRun); text != "" {
 		if runErr := c.join(text); runErr != nil {
 			return timeout, runErr
 		}
 	}
-	if text := read(HeaderTimeout); text != "" {
+	if text := read(host.HeaderTimeout); text != "" {
 		ms, parseErr := strconv.ParseUint(text, 10, 32)
 		if parseErr != nil || ms == 0 {
-			return timeout, badInput(fmt.Errorf("the header %s is %q; want a positive whole number", HeaderTimeout, text))
+			return timeout, badInput(fmt.Errorf("the header %s is %q; want a positive whole number", host.HeaderTimeout, text))
 		}
 		timeout = min(timeout, time.Duration(ms)*time.Millisecond)
 	}

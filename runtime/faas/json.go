@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 const contentJSON = "application/json"
@@ -16,7 +18,7 @@ const contentJSON = "application/json"
 // pointer or struct{}.
 func JSON[In, Out any](name string, handler func(context.Context, In) (Out, error), options ...Option) *Function {
 	run := onBytes(handler, decodeJSON[In], encodeJSON[Out])
-	f := &Function{name: name, kind: KindJSON, contentType: contentJSON}
+	f := &Function{name: name, kind: host.KindJSON, contentType: contentJSON}
 	f.serve = func(ctx context.Context, c *call) ([]byte, error) {
 		return c.once(ctx, func() ([]byte, error) { return run(ctx, c.body) })
 	}

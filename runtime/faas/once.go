@@ -11,6 +11,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 // maxConflicts bounds how often one call starts over before it answers 503.
@@ -26,7 +28,7 @@ const (
 
 // loaded is what the store held when a call first asked.
 type loaded struct {
-	Snapshot
+	host.Snapshot
 	err error
 }
 
@@ -84,7 +86,7 @@ func (c *call) once(ctx context.Context, run func() ([]byte, error)) ([]byte, er
 			return nil, fmt.Errorf("storing state: %w", ctx.Err())
 		}
 	}
-	return nil, fmt.Errorf("storing state: %w, %d times in a row", ErrConflict, maxConflicts)
+	return nil, fmt.Errorf("storing state: %w, %d times in a row", host.ErrConflict, maxConflicts)
 }
 
 var errLostRace = errors.New("start over")
@@ -117,7 +119,7 @@ func (c *call) try(ctx context.Context, run func() ([]byte, error)) (body []byte
 	if next.State != nil || c.key != "" {
 		err = c.instance.env.Entities.Commit(ctx, c.scope, c.commitKey(), next)
 	}
-	if errors.Is(err, ErrConflict) {
+	if errors.Is(err, host.ErrConflict) {
 		return nil, errLostRace
 	} else if err != nil {
 		return nil, fmt.Errorf("storing state: %w", err)

@@ -7,92 +7,22 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode/utf16"
-)
 
-// MaxInline is the size of the largest output that a run's last step answers with. A larger one is stored.
-const MaxInline = 1 << 20
+	"github.com/pipit-fn/pipit/runtime/host"
+)
 
 // inlineMark starts a step's committed output if that is the value itself. No key starts with it.
 const inlineMark = '='
 
-// Run is what the scheduler-proxy tells a step of a workflow's run.
-type Run struct {
-	// ID is a UUID, and the chain in the run's keys.
-	ID string `json:"id"`
-	// Bundled says that the input is a bundle.
-	Bundled bool `json:"bundled,omitempty"`
-	// Last asks for the output in the response.
-	Last bool `json:"last,omitempty"`
-	// Again says that the step's earlier output is gone. The handler then runs even if its change
-	// of [State] has been committed: on the state that it found then, and without changing it a second time.
-	Again bool `json:"again,omitempty"`
-	// Placement is a skylark.Placement, for the election.
-	Placement json.RawMessage `json:"placement,omitempty"`
-}
-
-// StepReport is what a step tells the scheduler-proxy in return.
-type StepReport struct {
-	// ReadFrom is the address of the node that the input came from, and Local says that this is the step's own.
-	ReadFrom string `json:"readFrom,omitempty"`
-	Local    bool   `json:"local,omitempty"`
-	// Unreadable says that the input state is gone, or that no node with it answered.
-	Unreadable bool    `json:"unreadable,omitempty"`
-	ReadBytes  int     `json:"readBytes,omitempty"`
-	ReadMs     float64 `json:"readMs,omitempty"`
-	WroteBytes int     `json:"wroteBytes,omitempty"`
-	WriteMs    float64 `json:"writeMs,omitempty"`
-	// PassedBytes is the part of WroteBytes that the next step most likely reads: of a chain, only its last output.
-	PassedBytes int `json:"passedBytes,omitempty"`
-	// Bundled says that the output is a bundle, and Inline that the response's body is the output, not its key.
-	Bundled bool `json:"bundled,omitempty"`
-	Inline  bool `json:"inline,omitempty"`
-	// Strays says that the step may have left state behind that its answer does not name.
-	Strays bool `json:"strays,omitempty"`
-	// Host and Notes are those of the [StepReceipt].
-	Host  string   `json:"host,omitempty"`
-	Notes []string `json:"notes,omitempty"`
-}
-
-// encode keeps to ASCII, and to a size that every platform allows a header.
-func (r StepReport) encode() string {
-	const mostNotes, longestNote = 3, 200
-	r.Notes = slices.Clone(r.Notes[:min(len(r.Notes), mostNotes)])
-	for i, note := range r.Notes {
-		r.Notes[i] = note[:min(len(note), longestNote)]
-	}
-	text, _ := json.Marshal(r) // its numbers are finite
-	return asciiJSON(text)
-}
-
-// Header returns the value of [HeaderRun].
-func (r Run) Header() (string, error) {
-	text, err := json.Marshal(r)
-	return asciiJSON(text), err
-}
-
-func asciiJSON(text []byte) string {
-	var ascii []byte
-	for _, unit := range utf16.Encode(bytes.Runes(text)) {
-		if unit <= '~' {
-			ascii = append(ascii, byte(unit))
-		} else {
-			ascii = append(append(ascii, `\u`...), strconv.FormatUint(1<<16|uint64(unit), 16)[1:]...)
-		}
-	}
-	return string(ascii)
-}
-
 // join makes the call a step of the run that a header describes.
 func (c *call) join(header string) error {
-	c.run = new(Run)
+	c.run = new(host.Run)
 	if err := json.Unmarshal([]byte(header), c.run); err != nil {
-		return badInput(fmt.Errorf("the header %s does not describe a run: %w", HeaderRun, err))
+		return badInput(fmt.Errorf("the header %s does not describe a run: %w", host.HeaderRun, err))
 	}
-	if c.function().kind != KindStep {
+	if c.function().kind != host.KindStep {
 		return badInput(fmt.Errorf("%s is not a step, so a workflow cannot run it; make it with faas.Step", c.scope.Function))
 	}
 	return nil
@@ -106,7 +36,7 @@ func (c *call) runID() string {
 }
 
 // runSteps makes the call's one read and one write around run, and returns the new key.
-func (c *call) runSteps(ctx context.Context, members []string, run func(inputs []StepInput) (StepOutput, error)) ([]byte, error) {
+func (c *call) runSteps(ctx context.Context, members []string, run func(inputs []host.StepInput) (host.StepOutput, error)) ([]byte, error) {
 	committed, err := c.once(ctx, func() ([]byte, error) {
 		inputs, err := c.readInputs(ctx, members)
 		if err != nil {
@@ -143,14 +73,14 @@ func (c *call) runSteps(ctx context.Context, members []string, run func(inputs [
 	return []byte(key), nil
 }
 
-func (c *call) readInputs(ctx context.Context, members []string) ([]StepInput, error) {
+func (c *call) readInputs(ctx context.Context, members []string) ([]host.StepInput, error) {
 	if c.stateKey == "" {
 		c.report.ReadBytes = len(c.body)
-		return slices.Repeat([]StepInput{{Value: c.body}}, len(members)), nil
+		return slices.Repeat([]host.StepInput{{Value: c.body}}, len(members)), nil
 	}
 	began := time.Now()
-	inputs, err := c.instance.env.Steps.Read(ctx, StepSource{Key: c.stateKey, Run: c.run}, members)
-	c.report = StepReport{ReadMs: millisecondsSince(began), Unreadable: errors.Is(err, ErrUnreadable) && ctx.Err() == nil, Strays: c.report.Strays}
+	inputs, err := c.instance.env.Steps.Read(ctx, host.StepSource{Key: c.stateKey, Run: c.run}, members)
+	c.report = host.StepReport{ReadMs: millisecondsSince(began), Unreadable: errors.Is(err, host.ErrUnreadable) && ctx.Err() == nil, Strays: c.report.Strays}
 	for _, input := range inputs {
 		c.report.ReadFrom, c.report.Local = input.Storage, input.Local
 		c.report.ReadBytes += len(input.Value)
@@ -159,7 +89,7 @@ func (c *call) readInputs(ctx context.Context, members []string) ([]StepInput, e
 }
 
 // writeOutput returns what is to be committed: a key, or the last step's value.
-func (c *call) writeOutput(ctx context.Context, output StepOutput) ([]byte, error) {
+func (c *call) writeOutput(ctx context.Context, output host.StepOutput) ([]byte, error) {
 	if err := c.interrupted(); err != nil {
 		return nil, err
 	}
@@ -167,7 +97,7 @@ func (c *call) writeOutput(ctx context.Context, output StepOutput) ([]byte, erro
 	if c.report.Bundled = output.Members != nil; c.report.Bundled {
 		own, has = output.Members[c.scope.Function]
 	}
-	if c.run != nil && c.run.Last && has && len(own) <= MaxInline {
+	if c.run != nil && c.run.Last && has && len(own) <= host.MaxInline {
 		return append([]byte{inlineMark}, own...), nil
 	}
 	output.Function, output.InputKey, output.Run = c.scope.Function, c.stateKey, c.run

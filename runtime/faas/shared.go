@@ -3,6 +3,8 @@ package faas
 import (
 	"context"
 	"fmt"
+
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 // sharedSuffix keeps shared state apart from that of entities. No function's name has a colon.
@@ -24,7 +26,7 @@ func Update[T any](ctx context.Context, name string, change func(*T) error) (sto
 		return stored, Permanent(fmt.Errorf("the name of shared state has %d bytes; want 1 to %d", len(name), maxHeader))
 	}
 	// It commits as a call of its own would, under an id of its own.
-	own := &call{instance: c.instance, number: c.instance.calls.Add(1), scope: Scope{function + sharedSuffix, c.scope.Tenant, name}}
+	own := &call{instance: c.instance, number: c.instance.calls.Add(1), scope: host.Scope{Function: function + sharedSuffix, Tenant: c.scope.Tenant, Entity: name}}
 	var value *T
 	_, err := own.once(ctx, func() (_ []byte, err error) {
 		if value, err = State[T](withFunction(own.attach(ctx), function)); err != nil {

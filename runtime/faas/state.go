@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -44,7 +45,7 @@ func State[T any](ctx context.Context) (*T, error) {
 	case c.instance.env.Entities == nil:
 		return nil, errNoStore
 	case c.scope.Entity == "":
-		return nil, badInput(fmt.Errorf("this function keeps state for each entity; name one in the header %s", HeaderEntity))
+		return nil, badInput(fmt.Errorf("this function keeps state for each entity; name one in the header %s", host.HeaderEntity))
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

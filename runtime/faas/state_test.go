@@ -11,7 +11,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/internal/redistest"
 )
 
@@ -30,14 +31,14 @@ var counter = faas.JSON("counter", func(ctx context.Context, then string) (int, 
 	return *count, nil
 })
 
-func count(t *testing.T, instance *faas.Instance, key, then string, headers ...string) faas.Response {
-	return invoke(t, instance, strconv.Quote(then), append([]string{faas.HeaderEntity, "urn:a", faas.HeaderIdempotencyKey, key}, headers...)...)
+func count(t *testing.T, instance host.Instance, key, then string, headers ...string) host.Response {
+	return invoke(t, instance, strconv.Quote(then), append([]string{host.HeaderEntity, "urn:a", host.HeaderIdempotencyKey, key}, headers...)...)
 }
 
 func TestStateCommitsWithTheOutput(t *testing.T) {
 	redistest.Each(t, func(t *testing.T, address string) {
 		env := open(t, faasenv.Config{RedisURL: "redis://" + address})
-		edge, cloud := faas.NewInstance(counter, env), faas.NewInstance(counter, env)
+		edge, cloud := counter.Instance(env), counter.Instance(env)
 
 		expect(t, count(t, edge, "k1", ""), 200, "1")
 		expect(t, count(t, cloud, "k2", "fail"), 503, "failed")
@@ -51,15 +52,15 @@ func TestStateCommitsWithTheOutput(t *testing.T) {
 		expect(t, count(t, edge, "", ""), 200, "4")
 		expect(t, count(t, edge, "", ""), 200, "5")
 
-		expect(t, count(t, edge, "k2", "", faas.HeaderTenant, "other"), 200, "1")
-		expect(t, count(t, edge, "k2", "", faas.HeaderEntity, "urn:b"), 200, "1")
-		expect(t, invoke(t, edge, `""`), 400, faas.HeaderEntity)
+		expect(t, count(t, edge, "k2", "", host.HeaderTenant, "other"), 200, "1")
+		expect(t, count(t, edge, "k2", "", host.HeaderEntity, "urn:b"), 200, "1")
+		expect(t, invoke(t, edge, `""`), 400, host.HeaderEntity)
 	})
 }
 
 func TestConcurrentCallsLoseNoUpdate(t *testing.T) {
 	redistest.Each(t, func(t *testing.T, address string) {
-		instance := faas.NewInstance(counter, open(t, faasenv.Config{RedisURL: "redis://" + address}))
+		instance := counter.Instance(open(t, faasenv.Config{RedisURL: "redis://" + address}))
 		var calls sync.WaitGroup
 		for worker := range 6 {
 			calls.Go(func() {
@@ -78,9 +79,9 @@ func TestConcurrentCallsLoseNoUpdate(t *testing.T) {
 
 // lostAnswer reports a commit as refused after making it, as when the client
 // repeats one whose answer was lost.
-type lostAnswer struct{ faas.EntityStore }
+type lostAnswer struct{ host.EntityStore }
 
-func (s lostAnswer) Commit(ctx context.Context, scope faas.Scope, key string, next faas.Snapshot) error {
+func (s lostAnswer) Commit(ctx context.Context, scope host.Scope, key string, next host.Snapshot) error {
 	return errors.Join(s.EntityStore.Commit(ctx, scope, key, next), s.EntityStore.Commit(ctx, scope, key, next))
 }
 
@@ -88,7 +89,7 @@ func TestRepeatedCommitHasOneEffect(t *testing.T) {
 	redistest.Each(t, func(t *testing.T, address string) {
 		env := open(t, faasenv.Config{RedisURL: "redis://" + address})
 		env.Entities = lostAnswer{env.Entities}
-		instance := faas.NewInstance(counter, env)
+		instance := counter.Instance(env)
 		expect(t, count(t, instance, "", ""), 200, "1")
 		expect(t, count(t, instance, "", ""), 200, "2")
 	})
@@ -99,7 +100,7 @@ func TestStoredFormat(t *testing.T) {
 		rdb := redis.NewClient(&redis.Options{Addr: address})
 		defer func() { _ = rdb.Close() }()
 		ctx, base := t.Context(), "pipit:v1:{counter//urn:a}"
-		instance := faas.NewInstance(counter, open(t, faasenv.Config{RedisURL: "redis://" + address}))
+		instance := counter.Instance(open(t, faasenv.Config{RedisURL: "redis://" + address}))
 
 		// Format version 1, which every later release must read.
 		rdb.HSet(ctx, base+":state", "version", 7, "value", `{"version":1,"states":{"counter":41}}`)
@@ -132,6 +133,6 @@ func TestStateThatJSONCannotSeeIsRefused(t *testing.T) {
 		}
 		return state.n, nil
 	})
-	instance := faas.NewInstance(fn, open(t, faasenv.Config{RedisURL: "redis://" + miniredis.RunT(t).Addr()}))
-	expect(t, invoke(t, instance, "", faas.HeaderEntity, "urn:m"), 422, "no exported field")
+	instance := fn.Instance(open(t, faasenv.Config{RedisURL: "redis://" + miniredis.RunT(t).Addr()}))
+	expect(t, invoke(t, instance, "", host.HeaderEntity, "urn:m"), 422, "no exported field")
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -21,7 +22,7 @@ type step struct {
 }
 
 // Step makes a step of a workflow, with atomic Skylark state. It reads the state
-// whose key is in the [HeaderStateKey] header or, as a run's first step, the request's
+// whose key is in the [host.HeaderStateKey] header or, as a run's first step, the request's
 // body. It stores its output and answers with the new key. A []byte is stored as
 // it is, a [Binary] type as it chooses, and any other type as JSON. A struct with ngsi
 // tags also reads the entity that a trigger sends, as with [OnEntity].
@@ -58,19 +59,19 @@ func Reads(member string) Option {
 }
 
 func newStep(name string, bundled bool, s *step) *Function {
-	f := &Function{name: name, kind: KindStep, contentType: contentText, step: s}
+	f := &Function{name: name, kind: host.KindStep, contentType: contentText, step: s}
 	f.serve = func(ctx context.Context, c *call) ([]byte, error) {
-		return c.runSteps(ctx, []string{f.reads}, func(inputs []StepInput) (StepOutput, error) {
+		return c.runSteps(ctx, []string{f.reads}, func(inputs []host.StepInput) (host.StepOutput, error) {
 			if inputs[0].Skipped {
-				return StepOutput{}, ErrSkip
+				return host.StepOutput{}, ErrSkip
 			}
 			members := map[string][]byte{}
 			value, err := s.run(ctx, inputs[0].Value, members)
 			if !bundled {
-				return StepOutput{Value: value}, err
+				return host.StepOutput{Value: value}, err
 			}
 			members[name] = value
-			return StepOutput{Members: members}, err
+			return host.StepOutput{Members: members}, err
 		})
 	}
 	return f

@@ -11,7 +11,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/internal/redistest"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
@@ -33,23 +34,23 @@ func appending(name string, options ...faas.Option) *faas.Function {
 
 // countedSteps counts reads and writes.
 type countedSteps struct {
-	faas.StepStore
+	host.StepStore
 	reads, writes int
 }
 
-func (s *countedSteps) Read(ctx context.Context, source faas.StepSource, members []string) ([]faas.StepInput, error) {
+func (s *countedSteps) Read(ctx context.Context, source host.StepSource, members []string) ([]host.StepInput, error) {
 	s.reads++
 	return s.StepStore.Read(ctx, source, members)
 }
 
-func (s *countedSteps) Write(ctx context.Context, output faas.StepOutput) (faas.StepReceipt, error) {
+func (s *countedSteps) Write(ctx context.Context, output host.StepOutput) (host.StepReceipt, error) {
 	s.writes++
 	return s.StepStore.Write(ctx, output)
 }
 
 type workflow struct {
 	t     *testing.T
-	env   faas.Env
+	env   host.Env
 	steps *countedSteps
 	redis *redis.Client
 }
@@ -64,8 +65,8 @@ func eachWorkflow(t *testing.T, test func(*testing.T, workflow)) {
 	})
 }
 
-func (w workflow) call(fn *faas.Function, body, key string) faas.Response {
-	return invoke(w.t, faas.NewInstance(fn, w.env), body, faas.HeaderStateKey, key)
+func (w workflow) call(fn *faas.Function, body, key string) host.Response {
+	return invoke(w.t, fn.Instance(w.env), body, host.HeaderStateKey, key)
 }
 
 // run passes the key from function to function, and returns the last.
@@ -143,24 +144,27 @@ func TestParentHandsEachChildItsMember(t *testing.T) {
 
 func TestOnlyTheDuplicateThatCommitsLeavesItsOutput(t *testing.T) {
 	eachWorkflow(t, func(t *testing.T, w workflow) {
-		var instance *faas.Instance
-		deliver := func(key string) faas.Response {
-			return invoke(t, instance, "", faas.HeaderIdempotencyKey, key, faas.HeaderEntity, "urn:m")
+		var instance host.Instance
+		deliver := func(key string) host.Response {
+			return invoke(t, instance, "", host.HeaderIdempotencyKey, key, host.HeaderEntity, "urn:m")
 		}
 		overtaken := false
-		instance = faas.NewInstance(faas.Step("count", func(ctx context.Context, _ []byte) (int, error) {
+		instance = faas.Step("count", func(ctx context.Context, _ []byte) (int, error) {
 			n, err := faas.State[int](ctx)
 			if err != nil {
 				return 0, err
 			}
-			if !overtaken { // by another event, and then by its own duplicate
+			if !overtaken {
 				overtaken = true
 				deliver("other")
 				deliver("event")
 			}
 			*n++
 			return *n, nil
-		}), w.env)
+		}).Instance(
+
+			w.env)
+
 		slow := deliver("event")
 		expect(t, slow, 200, ":"+skylark.FunctionID("count"))
 		key := string(slow.Body)
@@ -190,12 +194,12 @@ func TestAFirstStepReadsATriggersEntity(t *testing.T) {
 
 func TestARunsStepAsksTheHomeRedisOnlyForState(t *testing.T) {
 	eachWorkflow(t, func(t *testing.T, w workflow) {
-		deliver := func(fn *faas.Function, run faas.Run) faas.Response {
+		deliver := func(fn *faas.Function, run host.Run) host.Response {
 			run.ID = skylark.ChainID("run")
 			header, _ := run.Header()
-			return invoke(t, faas.NewInstance(fn, w.env), ">", faas.HeaderRun, header, faas.HeaderIdempotencyKey, "k", faas.HeaderEntity, "urn:m")
+			return invoke(t, fn.Instance(w.env), ">", host.HeaderRun, header, host.HeaderIdempotencyKey, "k", host.HeaderEntity, "urn:m")
 		}
-		if resp := deliver(appending("a"), faas.Run{Last: true}); string(resp.Body) != ">a" || !resp.Step.Inline || w.redis.DBSize(t.Context()).Val() != 0 {
+		if resp := deliver(appending("a"), host.Run{Last: true}); string(resp.Body) != ">a" || !resp.Step.Inline || w.redis.DBSize(t.Context()).Val() != 0 {
 			t.Errorf("got %+v, and Redis holds %q", resp, w.redis.Keys(t.Context(), "*").Val())
 		}
 		count := faas.Step("count", func(ctx context.Context, _ []byte) (int, error) {
@@ -210,7 +214,7 @@ func TestARunsStepAsksTheHomeRedisOnlyForState(t *testing.T) {
 			again bool
 			want  string
 		}{{false, "1"}, {false, "1"}, {true, "1"}, {true, "1"}} {
-			resp := deliver(count, faas.Run{Again: c.again})
+			resp := deliver(count, host.Run{Again: c.again})
 			if got := w.redis.Get(t.Context(), string(resp.Body)).Val(); got != c.want || resp.Replayed != (i == 1) {
 				t.Errorf("delivery %d stored %q, replayed %t; want %s", i+1, got, resp.Replayed, c.want)
 			}
@@ -221,10 +225,10 @@ func TestARunsStepAsksTheHomeRedisOnlyForState(t *testing.T) {
 func TestOnlyACallersKeyIsRefusedForItsUnknownNode(t *testing.T) {
 	eachWorkflow(t, func(t *testing.T, w workflow) {
 		id := skylark.ChainID("run")
-		header, _ := faas.Run{ID: id}.Header()
+		header, _ := host.Run{ID: id}.Header()
 		for chain, status := range map[string]int{id: 503, skylark.ChainID("caller"): 422} {
 			key := skylark.Key{Chain: chain, Storage: "elsewhere.test", Function: id}
-			expect(t, invoke(t, faas.NewInstance(appending("a"), w.env), "", faas.HeaderRun, header, faas.HeaderStateKey, key.String()), status, "elsewhere.test")
+			expect(t, invoke(t, appending("a").Instance(w.env), "", host.HeaderRun, header, host.HeaderStateKey, key.String()), status, "elsewhere.test")
 		}
 	})
 }

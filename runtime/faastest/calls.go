@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -57,17 +58,17 @@ func Member[Out, In any](h *Harness, name string, in In) (out Out, err error) {
 	body, err := encodeValue(in)
 	h.check(err)
 	header := http.Header{}
-	if h.kind != faas.KindStep { // faas.Either takes a call for its step only by the state's key
-		stored, err := h.env.Steps.Write(h.t.Context(), faas.StepOutput{Function: "faastest", Value: body})
+	if h.kind != host.KindStep { // faas.Either takes a call for its step only by the state's key
+		stored, err := h.env.Steps.Write(h.t.Context(), host.StepOutput{Function: "faastest", Value: body})
 		h.check(err)
-		header.Set(faas.HeaderStateKey, stored.Key)
+		header.Set(host.HeaderStateKey, stored.Key)
 		body = nil
 	}
 	key, err := h.invoke(header, body)
 	if err != nil {
 		return out, err
 	}
-	values, err := h.env.Steps.Read(h.t.Context(), faas.StepSource{Key: string(key)}, []string{name})
+	values, err := h.env.Steps.Read(h.t.Context(), host.StepSource{Key: string(key)}, []string{name})
 	h.check(err)
 	if values[0].Skipped {
 		return out, faas.ErrSkip

@@ -22,7 +22,8 @@ import (
 	"github.com/alicebob/miniredis/v2"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -34,17 +35,17 @@ type Harness struct {
 	EntityID string
 
 	t      testing.TB
-	kind   faas.Kind
-	env    faas.Env
+	kind   host.Kind
+	env    host.Env
 	broker *broker
-	hosts  []host
+	hosts  []adapter
 	calls  int
 }
 
 // New returns a harness for fn. The function's log goes to the test's.
 func New(t testing.TB, fn *faas.Function) *Harness {
 	t.Helper()
-	h := &Harness{Settings: map[string]string{}, EntityID: "urn:ngsi-ld:Thing:test", t: t, kind: fn.Kind()}
+	h := &Harness{Settings: map[string]string{}, EntityID: "urn:ngsi-ld:Thing:test", t: t}
 	env, closeEnv, err := faasenv.Config{
 		RedisURL: "redis://" + miniredis.RunT(t).Addr(),
 		Setting:  func(_, name string) string { return h.Settings[name] },
@@ -58,8 +59,8 @@ func New(t testing.TB, fn *faas.Function) *Harness {
 	if env.Broker, err = h.broker.client(); err != nil {
 		t.Fatal(err)
 	}
-	instance := faas.NewInstance(fn, env)
-	h.env, h.hosts = env, []host{httpHost(instance), openFaaSHost(instance)}
+	instance := fn.Instance(env)
+	h.env, h.kind, h.hosts = env, instance.Kind(), []adapter{httpHost(instance), openFaaSHost(instance)}
 	return h
 }
 
@@ -86,8 +87,8 @@ func (h *Harness) Invoke(body []byte) ([]byte, error) {
 func (h *Harness) invoke(header http.Header, body []byte) ([]byte, error) {
 	h.t.Helper()
 	h.calls++
-	header.Set(faas.HeaderIdempotencyKey, "call-"+strconv.Itoa(h.calls))
-	header.Set(faas.HeaderEntity, h.EntityID)
+	header.Set(host.HeaderIdempotencyKey, "call-"+strconv.Itoa(h.calls))
+	header.Set(host.HeaderEntity, h.EntityID)
 
 	first := h.hosts[h.calls%len(h.hosts)](header, body)
 	if first.status >= http.StatusBadRequest {

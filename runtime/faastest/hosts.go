@@ -6,13 +6,13 @@ import (
 	sdk "github.com/openfaas/templates-sdk/go-http"
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/httpfaas"
-	"github.com/pipit-fn/pipit/runtime/openfaas"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
+	"github.com/pipit-fn/pipit/runtime/internal/gohttp"
 )
 
-// host delivers a call through one adapter.
-type host func(header http.Header, body []byte) answer
+// adapter delivers a call through one adapter.
+type adapter func(header http.Header, body []byte) answer
 
 type answer struct {
 	status   int
@@ -20,8 +20,8 @@ type answer struct {
 	replayed bool
 }
 
-func httpHost(instance *faas.Instance) host {
-	handle := httpfaas.Handler(instance)
+func httpHost(instance host.Instance) adapter {
+	handle := workload.Handler(instance)
 	return func(header http.Header, body []byte) answer {
 		var rc fasthttp.RequestCtx
 		rc.Request.Header.SetMethod(http.MethodPost)
@@ -31,14 +31,14 @@ func httpHost(instance *faas.Instance) host {
 		rc.Request.SetBody(body)
 		handle(&rc)
 		resp := &rc.Response
-		return answer{resp.StatusCode(), resp.Body(), resp.Header.Peek(faas.HeaderReplayed) != nil}
+		return answer{resp.StatusCode(), resp.Body(), resp.Header.Peek(host.HeaderReplayed) != nil}
 	}
 }
 
-func openFaaSHost(instance *faas.Instance) host {
-	handle := openfaas.Adapt(instance)
+func openFaaSHost(instance host.Instance) adapter {
+	handle := gohttp.Adapt(instance)
 	return func(header http.Header, body []byte) answer {
 		resp, _ := handle(sdk.Request{Method: http.MethodPost, Header: header, Body: body}) // its error is always nil
-		return answer{resp.StatusCode, resp.Body, resp.Header.Get(faas.HeaderReplayed) != ""}
+		return answer{resp.StatusCode, resp.Body, resp.Header.Get(host.HeaderReplayed) != ""}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
-	"github.com/pipit-fn/pipit/runtime/workload"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
 // Main serves fn as a process behind a platform: on port 8080 of every interface,
@@ -30,28 +30,8 @@ func Main(fn *faas.Function) {
 			return workload.Service{}, err
 		}
 		return workload.Service{
-			Name: fn.Name(), Kind: fn.Kind(), Start: instance.Start, Close: closeEnv,
-			Handle: func(ctx context.Context, rc *fasthttp.RequestCtx) { invoke(ctx, rc, instance) },
+			Name: fn.Name(), Kind: instance.Kind(), Start: instance.Start, Close: closeEnv,
+			Handle: func(ctx context.Context, rc *fasthttp.RequestCtx) { workload.Invoke(ctx, rc, instance) },
 		}, nil
 	})
-}
-
-// Handler calls an instance with every request, for a server of your own.
-func Handler(instance *faas.Instance) fasthttp.RequestHandler {
-	// Not rc as the context: fasthttp cancels that on shutdown, which would cut
-	// short the calls that are being drained.
-	return func(rc *fasthttp.RequestCtx) { invoke(context.Background(), rc, instance) }
-}
-
-func invoke(ctx context.Context, rc *fasthttp.RequestCtx, instance *faas.Instance) {
-	resp := instance.Invoke(ctx, faas.Request{
-		Header: func(name string) string { return string(rc.Request.Header.Peek(name)) },
-		Body:   rc.PostBody(),
-	})
-	rc.SetStatusCode(resp.Status)
-	rc.SetContentType(resp.ContentType)
-	for name, value := range resp.Headers() {
-		rc.Response.Header.Set(name, value)
-	}
-	rc.Response.SetBodyRaw(resp.Body)
 }

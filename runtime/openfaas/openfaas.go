@@ -7,12 +7,13 @@ package openfaas
 import (
 	"context"
 	"log/slog"
-	"net/http"
 
 	sdk "github.com/openfaas/templates-sdk/go-http"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
+	"github.com/pipit-fn/pipit/runtime/internal/gohttp"
 )
 
 // Handler returns the template's Handle function, configured by
@@ -24,27 +25,7 @@ func Handler(fn *faas.Function) func(sdk.Request) (sdk.Response, error) {
 		slog.Error("the function cannot start", "function", fn.Name(), "error", err)
 		broken := faas.JSON(fn.Name(), func(context.Context, struct{}) (struct{}, error) { return struct{}{}, err },
 			faas.OnStart(func(context.Context) error { return err }))
-		instance = faas.NewInstance(broken, faas.Env{})
+		instance = broken.Instance(host.Env{})
 	}
-	return Adapt(instance)
-}
-
-// Adapt returns a Handle function that calls instance. Its error is always nil,
-// because the template would turn any other into a 500.
-func Adapt(instance *faas.Instance) func(sdk.Request) (sdk.Response, error) {
-	return func(req sdk.Request) (sdk.Response, error) {
-		ctx := req.Context()
-		if ctx == nil { // older templates set none
-			ctx = context.Background()
-		}
-		resp := instance.Invoke(ctx, faas.Request{Header: req.Header.Get, Body: req.Body})
-		header := http.Header{}
-		if resp.ContentType != "" {
-			header.Set("Content-Type", resp.ContentType)
-		}
-		for name, value := range resp.Headers() {
-			header.Set(name, value)
-		}
-		return sdk.Response{StatusCode: resp.Status, Header: header, Body: resp.Body}, nil
-	}
+	return gohttp.Adapt(instance)
 }

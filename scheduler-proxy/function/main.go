@@ -15,7 +15,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/pipit-fn/pipit/internal/config"
-	"github.com/pipit-fn/pipit/runtime/workload"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 const maxSecret = 16 << 10
@@ -104,7 +104,7 @@ func (a Auth) validate(login bool) error {
 		switch {
 		case !isToken([]byte(name)):
 			return errors.New("auth.headers has a key that cannot name a header; write each as Name: value")
-		case ofConnection([]byte(lower)) || lower == "content-length" || strings.EqualFold(name, faas.HeaderTimeout) || strings.EqualFold(name, nuclioTarget),
+		case ofConnection([]byte(lower)) || lower == "content-length" || strings.EqualFold(name, host.HeaderTimeout) || strings.EqualFold(name, nuclioTarget),
 			a.AWS.signs() && (strings.HasPrefix(lower, "x-amz-") || lower == "content-type"):
 			return fmt.Errorf("auth.headers cannot set %s, which is set for each call", name)
 		case seen[lower]:

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 const (
@@ -47,7 +47,7 @@ func (t template) appendTo(b []byte, function string) []byte {
 // endpoint is a parsed URL.
 type endpoint struct {
 	address    template // host and port to dial
-	host       template // the Host header
+	hostname   template // the Host header
 	serverName template // empty unless secure
 	prefix     template // escaped, with no slash at its end
 	secure     bool
@@ -77,17 +77,17 @@ func (es endpoints) all(yield func(*endpoint) bool) {
 
 func (c Config) endpoints() (endpoints, error) {
 	es := endpoints{own: map[string]*endpoint{}}
-	host := strings.ReplaceAll(c.Host, placeholder, marker)
+	hostname := strings.ReplaceAll(c.Host, placeholder, marker)
 	switch {
 	case c.URL == "" && len(c.URLs) == 0:
 		return es, errors.New("a provider needs a url, such as http://127.0.0.1:9001, or one for each function under urls")
-	case host != "" && c.URL == "":
+	case hostname != "" && c.URL == "":
 		return es, errors.New("host applies only to url; set url, or remove host")
-	case host != "" && !hostPattern.MatchString(host):
+	case hostname != "" && !hostPattern.MatchString(hostname):
 		return es, errors.New("host must look like {function}.default.example.com, with no scheme or path")
 	}
 	for _, function := range slices.Sorted(maps.Keys(c.URLs)) {
-		if err := faas.CheckName(function); err != nil {
+		if err := host.CheckName(function); err != nil {
 			return es, fmt.Errorf("urls: %w", err)
 		}
 		u, err := parseURL("urls."+function, c.URLs[function])
@@ -106,7 +106,7 @@ func (c Config) endpoints() (endpoints, error) {
 	if c.Kind == OpenFaaS && !strings.Contains(c.URL, placeholder) {
 		u = u.JoinPath("function", strings.TrimSuffix(marker+"."+c.Namespace, "."))
 	}
-	es.others = newEndpoint(u, cmp.Or(host, u.Host), c.TLS.ServerName)
+	es.others = newEndpoint(u, cmp.Or(hostname, u.Host), c.TLS.ServerName)
 	es.others.shared = !es.others.address.varies() && len(es.own) == 0
 	return es, nil
 }
@@ -127,11 +127,11 @@ func parseURL(key, text string) (*url.URL, error) {
 	return u, nil
 }
 
-func newEndpoint(u *url.URL, host, serverName string) *endpoint {
-	e := &endpoint{host: cut(host), prefix: cut(strings.TrimRight(u.EscapedPath(), "/")), secure: u.Scheme == "https", login: loginOf(u)}
+func newEndpoint(u *url.URL, hostname, serverName string) *endpoint {
+	e := &endpoint{hostname: cut(hostname), prefix: cut(strings.TrimRight(u.EscapedPath(), "/")), secure: u.Scheme == "https", login: loginOf(u)}
 	port := "80"
 	if e.secure {
-		port, e.serverName = "443", cut(cmp.Or(serverName, (&url.URL{Host: host}).Hostname()))
+		port, e.serverName = "443", cut(cmp.Or(serverName, (&url.URL{Host: hostname}).Hostname()))
 	}
 	e.address = cut(net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port)))
 	return e

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 // appendHead appends the request line and all headers but the timeout, which
@@ -25,7 +25,7 @@ func (c *Client) appendHead(b []byte, e *endpoint, r *Request) ([]byte, error) {
 		}
 		b, signature = append(b, target...), headers
 	}
-	b = append(e.host.appendTo(append(b, " HTTP/1.1\r\nHost: "...), r.function), "\r\n"...)
+	b = append(e.hostname.appendTo(append(b, " HTTP/1.1\r\nHost: "...), r.function), "\r\n"...)
 	if len(auth.headers) == 0 {
 		b = append(b, r.headers...)
 	} else {
@@ -66,5 +66,5 @@ func appendHeaders(b []byte, headers ...header) []byte {
 
 // endHead appends the timeout and the empty line.
 func endHead(b []byte, left time.Duration) []byte {
-	return append(strconv.AppendInt(append(b, faas.HeaderTimeout+": "...), max(left.Milliseconds(), 1), 10), "\r\n\r\n"...)
+	return append(strconv.AppendInt(append(b, host.HeaderTimeout+": "...), max(left.Milliseconds(), 1), 10), "\r\n\r\n"...)
 }

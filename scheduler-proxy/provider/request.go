@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 // escapedParent matches a .. segment that shows only after a second unescaping, as OpenFaaS's gateway causes.
@@ -32,7 +32,7 @@ type Request struct {
 // error, which is the caller's fault, the request goes nowhere.
 func (r *Request) Reset(function string, method, path, query []byte) error {
 	*r = Request{method: r.method[:0], path: r.path[:0], query: r.query[:0], headers: r.headers[:0], hopByHop: r.hopByHop[:0]}
-	if err := faas.CheckName(function); err != nil {
+	if err := host.CheckName(function); err != nil {
 		return err
 	}
 	switch {

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pipit-fn/pipit/internal/testkit"
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 func TestWhatReachesEachKind(t *testing.T) {
@@ -64,10 +64,10 @@ func TestWhichHeadersGoOn(t *testing.T) {
 	}
 	body(t, open(t, Config{URL: url, Auth: Auth{Headers: map[string]string{"X-Api-Key": "ours"}}}), request(t, "POST f", "", headers...))
 	got := <-seen
-	if ms, _ := strconv.Atoi(got.Get(faas.HeaderTimeout)); len(got[faas.HeaderTimeout]) != 1 || ms < 1 || ms > 60_000 {
-		t.Errorf("the timeout is %q", got[faas.HeaderTimeout])
+	if ms, _ := strconv.Atoi(got.Get(host.HeaderTimeout)); len(got[host.HeaderTimeout]) != 1 || ms < 1 || ms > 60_000 {
+		t.Errorf("the timeout is %q", got[host.HeaderTimeout])
 	}
-	got.Del(faas.HeaderTimeout)
+	got.Del(host.HeaderTimeout)
 	if diff := cmp.Diff(http.Header{"Link": {"a", "b"}, "X-Api-Key": {"ours"}, "Content-Length": {"0"}}, got); diff != "" {
 		t.Error(diff)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/workload"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
 var http11 = []byte("HTTP/1.1")

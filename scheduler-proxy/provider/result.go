@@ -7,7 +7,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 // Result is how an exchange ended. Busy, Unreachable and Unfit each imply NotRun, which implies Failed.
@@ -55,12 +55,12 @@ const (
 
 func (c *Client) judge(resp *fasthttp.Response) Result {
 	h, status := &resp.Header, resp.StatusCode()
-	result := Result{Failed: status >= 500, Ours: has(h, faas.HeaderInstance), CPU: c.config.Load.fromHeader(h)}
+	result := Result{Failed: status >= 500, Ours: has(h, host.HeaderInstance), CPU: c.config.Load.fromHeader(h)}
 	if c.config.Kind == OpenFaaS && !c.stamps.Load() && has(h, openFaaSStamp) && has(h, "X-Call-Id") {
 		c.stamps.Store(true)
 	}
 	if result.Ours {
-		result.Cold, result.Replayed = string(h.Peek(faas.HeaderCold)) == "true", has(h, faas.HeaderReplayed)
+		result.Cold, result.Replayed = string(h.Peek(host.HeaderCold)) == "true", has(h, host.HeaderReplayed)
 		return result
 	}
 	switch v := c.verdict(resp); v {
@@ -78,7 +78,7 @@ func (c *Client) judge(resp *fasthttp.Response) Result {
 func (c *Client) verdict(resp *fasthttp.Response) verdict {
 	v, status := unmarked, resp.StatusCode()
 	switch kind := c.config.Kind; {
-	case status >= 400 && has(&resp.Header, faas.HeaderNotRun):
+	case status >= 400 && has(&resp.Header, host.HeaderNotRun):
 		v = notRun
 	case kind == OpenFaaS:
 		v = openFaaSVerdict(resp, c.stamps.Load())

@@ -107,7 +107,7 @@ func (s *signer) sign(e *endpoint, r *Request, now time.Time) (target string, he
 	}
 	// AWS merges slashes before it checks the signature, and the SDK does not.
 	target = slashes.ReplaceAllString(cmp.Or(e.prefix.fill(r.function)+string(r.path), "/"), "/")
-	host := e.host.fill(r.function)
+	host := e.hostname.fill(r.function)
 	sum := sha256.Sum256(r.Body)
 	hash := hex.EncodeToString(sum[:])
 	req := &http.Request{

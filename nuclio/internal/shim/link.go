@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	. "github.com/pipit-fn/pipit/runtime/frames" //nolint:revive,staticcheck // pipit build makes the two one package
+	. "github.com/pipit-fn/pipit/runtime/host/frames" //nolint:revive,staticcheck // pipit build makes the two one package
 )
 
 // The ways in which a call can end without an answer.

@@ -15,7 +15,7 @@ import (
 
 	sdk "github.com/nuclio/nuclio-sdk-go"
 
-	. "github.com/pipit-fn/pipit/runtime/frames" //nolint:revive,staticcheck // pipit build makes the two one package
+	. "github.com/pipit-fn/pipit/runtime/host/frames" //nolint:revive,staticcheck // pipit build makes the two one package
 )
 
 // restartWait is how long a call waits for a function that is being started again.

@@ -21,6 +21,7 @@ import (
 	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/nuclio/internal/shim"
 	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/httpfaas"
 )
 
@@ -82,11 +83,11 @@ func endChildren(t *testing.T, kind string, fatal, status int) {
 	for range 3 {
 		before := last.Load()
 		testkit.Await(t, "more calls", func() bool { return last.Load() > before+100 || t.Failed() })
-		serving := call(kind, 1).Headers[faas.HeaderInstance]
+		serving := call(kind, 1).Headers[host.HeaderInstance]
 		if resp := call("http", fatal); resp.StatusCode != status {
 			t.Errorf("the last call got %d %s", resp.StatusCode, resp.Body)
 		}
-		testkit.Await(t, "the next child", func() bool { return call(kind, 1).Headers[faas.HeaderInstance] != serving })
+		testkit.Await(t, "the next child", func() bool { return call(kind, 1).Headers[host.HeaderInstance] != serving })
 	}
 	stop.Store(true)
 	workers.Wait()

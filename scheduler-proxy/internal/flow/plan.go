@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 	"github.com/pipit-fn/pipit/scheduler-proxy/elect"
 )
@@ -95,14 +95,14 @@ func (x *execution) plan(ctx context.Context, failed []string, again bool) (plan
 	}
 	shun(p.Routes, failed)
 
-	run := faas.Run{ID: x.record.ID, Bundled: in.bundled, Last: x.isLast(step), Again: again}
+	run := host.Run{ID: x.record.ID, Bundled: in.bundled, Last: x.isLast(step), Again: again}
 	if run.Placement, err = json.Marshal(x.placement(step+1, sites, bring)); err != nil {
 		return p, err
 	}
 	header, err := run.Header()
 	for name, value := range map[string]string{
-		faas.HeaderRun: header, faas.HeaderStateKey: in.key, faas.HeaderIdempotencyKey: x.record.ID,
-		faas.HeaderTenant: x.record.Tenant, faas.HeaderEntity: x.record.Entity, faas.HeaderTrigger: x.record.Trigger,
+		host.HeaderRun: header, host.HeaderStateKey: in.key, host.HeaderIdempotencyKey: x.record.ID,
+		host.HeaderTenant: x.record.Tenant, host.HeaderEntity: x.record.Entity, host.HeaderTrigger: x.record.Trigger,
 	} {
 		if value != "" {
 			p.Header.Set(name, value)

@@ -20,7 +20,7 @@ type Request struct {
 	IdempotencyKey string `json:"idempotencyKey,omitempty"`
 	Tenant         string `json:"tenant,omitempty"`
 	Entity         string `json:"entity,omitempty"`
-	// Trigger is passed on in faas.HeaderTrigger.
+	// Trigger is passed on in host.HeaderTrigger.
 	Trigger string `json:"trigger,omitempty"`
 	// InputKey names state that the first step reads in place of Body. It stays the caller's to delete.
 	InputKey string `json:"inputKey,omitempty"`
@@ -86,7 +86,7 @@ type Run struct {
 	Resumed int `json:"resumed"`
 	// Steps are those that have finished.
 	Steps []Step `json:"steps"`
-	// Output is the last step's, unless that is over faas.MaxInline or a parent's bundle.
+	// Output is the last step's, unless that is over host.MaxInline or a parent's bundle.
 	// Then OutputKey names it, and it is the caller's to delete.
 	Output    []byte `json:"output,omitempty"`
 	OutputKey string `json:"outputKey,omitempty"`

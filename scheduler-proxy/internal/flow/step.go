@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
 
@@ -35,8 +35,8 @@ func (x *execution) step(ctx context.Context) error {
 		}
 		answer, err := x.runner.scheduler.Call(ctx, p.Call)
 		s.Attempts += answer.Attempts
-		var report *faas.StepReport
-		_ = json.Unmarshal([]byte(answer.Header.Get(faas.HeaderStep)), &report) // nil unless a step answered
+		var report *host.StepReport
+		_ = json.Unmarshal([]byte(answer.Header.Get(host.HeaderStep)), &report) // nil unless a step answered
 		if err == nil {
 			err = judge(answer, report, try)
 		}
@@ -55,8 +55,8 @@ func (x *execution) step(ctx context.Context) error {
 }
 
 // judge returns an [*Error] unless a step has succeeded.
-func judge(a Answer, report *faas.StepReport, try int) error {
-	ours, good := a.Header.Get(faas.HeaderInstance) != "", a.Status == http.StatusOK || a.Status == http.StatusNoContent
+func judge(a Answer, report *host.StepReport, try int) error {
+	ours, good := a.Header.Get(host.HeaderInstance) != "", a.Status == http.StatusOK || a.Status == http.StatusNoContent
 	switch {
 	case good && report != nil:
 		return nil
@@ -81,9 +81,9 @@ func judge(a Answer, report *faas.StepReport, try int) error {
 }
 
 // accept adds a step that has succeeded. It may end the run.
-func (x *execution) accept(s Step, a Answer, report faas.StepReport) error {
+func (x *execution) accept(s Step, a Answer, report host.StepReport) error {
 	rec, index := x.record, len(x.record.Steps)
-	s.Ms, s.Cold = float64(time.Since(s.Began).Microseconds())/1e3, a.Header.Get(faas.HeaderCold) == "true"
+	s.Ms, s.Cold = float64(time.Since(s.Began).Microseconds())/1e3, a.Header.Get(host.HeaderCold) == "true"
 	s.ReadFrom, s.Local, s.ReadBytes, s.ReadMs = report.ReadFrom, report.Local, report.ReadBytes, report.ReadMs
 	s.WroteBytes, s.PassedBytes, s.WriteMs = report.WroteBytes, report.PassedBytes, report.WriteMs
 	s.Bundled, s.Next = report.Bundled, report.Host
@@ -103,7 +103,7 @@ func (x *execution) accept(s Step, a Answer, report faas.StepReport) error {
 		}
 		if s.Key = keys.String(); x.isLast(index) {
 			rec.Status, rec.OutputKey = Done, s.Key
-		} else if a.Header.Get(faas.HeaderReplayed) == "" {
+		} else if a.Header.Get(host.HeaderReplayed) == "" {
 			x.observe(index, s.ReadBytes, s.PassedBytes)
 		}
 	}

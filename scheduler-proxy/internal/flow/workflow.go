@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 const (
@@ -46,7 +46,7 @@ type Workflow struct {
 
 // Validate reports the first thing wrong with the workflow.
 func (w Workflow) Validate() error {
-	if faas.CheckName(w.Name) != nil {
+	if host.CheckName(w.Name) != nil {
 		return fmt.Errorf("%q cannot name a workflow: use up to 63 lower-case letters, digits and hyphens, starting with a letter", w.Name)
 	}
 	switch w = w.withDefaults(); {
@@ -60,7 +60,7 @@ func (w Workflow) Validate() error {
 		return errors.New("maxRTT must be positive, and keep at least a second")
 	}
 	for i, step := range w.Steps {
-		if err := faas.CheckName(step); err != nil {
+		if err := host.CheckName(step); err != nil {
 			return err
 		} else if slices.Contains(w.Steps[:i], step) {
 			return fmt.Errorf("the step %s is listed twice, so one output would replace the other; deploy it under a second name", step)

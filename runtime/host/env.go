@@ -1,4 +1,4 @@
-package faas
+package host
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 // start without what its kind of function needs.
 type Env struct {
 	Broker *ngsild.Client
-	// Entities keeps [State], and the outputs that duplicates replay.
+	// Entities keeps faas.State, and the outputs that duplicates replay.
 	Entities EntityStore
 	Steps    StepStore
 	Logger   *slog.Logger

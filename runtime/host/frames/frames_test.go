@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/pipit-fn/pipit/runtime/frames"
+	"github.com/pipit-fn/pipit/runtime/host/frames"
 )
 
 type tape struct{ *bytes.Buffer }

@@ -20,12 +20,12 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/frames"
+	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/frames"
 )
 
 // The headers with which /_/ready says what it serves. It gives the longest call
-// in [faas.HeaderTimeout].
+// in [host.HeaderTimeout].
 const (
 	HeaderName = "X-Pipit-Function"
 	HeaderKind = "X-Pipit-Kind"
@@ -34,7 +34,7 @@ const (
 // Service is what a process serves.
 type Service struct {
 	Name string
-	Kind faas.Kind
+	Kind host.Kind
 	// Start, if set, gates readiness. Calls are not held back for it.
 	Start func(context.Context) error
 	// Handle serves every path but the probes'. The context ends if the caller hangs up.
@@ -179,7 +179,7 @@ func (p *process) handle(ctx context.Context, rc *fasthttp.RequestCtx) {
 func (p *process) ready(rc *fasthttp.RequestCtx) {
 	rc.Response.Header.Set(HeaderName, p.Name)
 	rc.Response.Header.Set(HeaderKind, string(p.Kind))
-	rc.Response.Header.Set(faas.HeaderTimeout, strconv.FormatInt(p.timeout.Milliseconds(), 10))
+	rc.Response.Header.Set(host.HeaderTimeout, strconv.FormatInt(p.timeout.Milliseconds(), 10))
 	switch {
 	case !p.started.Load():
 		Fail(rc, fasthttp.StatusServiceUnavailable, "the function has not started")
@@ -204,6 +204,6 @@ func (p *process) call(ctx context.Context, rc *fasthttp.RequestCtx) {
 }
 
 func (p *process) refuse(rc *fasthttp.RequestCtx) {
-	rc.Response.Header.Set(faas.HeaderNotRun, "true")
+	rc.Response.Header.Set(host.HeaderNotRun, "true")
 	Fail(rc, fasthttp.StatusTooManyRequests, fmt.Sprintf("the function is serving its limit of %d calls (max_inflight)", p.maxInFlight))
 }

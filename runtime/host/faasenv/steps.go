@@ -10,13 +10,14 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
 
 // stepStore puts steps' values in Skylark state, translating names to ids.
 type stepStore struct{ state *skylark.Client }
 
-func (s stepStore) Read(ctx context.Context, source faas.StepSource, members []string) ([]faas.StepInput, error) {
+func (s stepStore) Read(ctx context.Context, source host.StepSource, members []string) ([]host.StepInput, error) {
 	keys, err := skylark.ParseKeys(source.Key)
 	if err != nil {
 		return nil, faas.Permanent(err)
@@ -29,13 +30,13 @@ func (s stepStore) Read(ctx context.Context, source faas.StepSource, members []s
 	for _, key := range keys {
 		value, bundle, err := s.fetch(ctx, key, source.Run != nil && source.Run.Bundled || members[0] != "", members)
 		if err == nil {
-			return choose(faas.StepInput{Value: value, Storage: key.Storage, Local: s.state.IsLocal(key)}, key, bundle, members)
+			return choose(host.StepInput{Value: value, Storage: key.Storage, Local: s.state.IsLocal(key)}, key, bundle, members)
 		}
 		// A run's own state is at a real node, which another provider may know, or Elect list again.
 		own := source.Run != nil && source.Run.ID == key.Chain
 		failures, lasting = append(failures, err), lasting && (!own && errors.Is(err, skylark.ErrBadKey) || errors.Is(err, skylark.ErrNotFound))
 	}
-	if err = fmt.Errorf("%w: %w", faas.ErrUnreadable, errors.Join(failures...)); lasting {
+	if err = fmt.Errorf("%w: %w", host.ErrUnreadable, errors.Join(failures...)); lasting {
 		err = faas.Permanent(err)
 	}
 	return nil, err
@@ -64,8 +65,8 @@ func (s stepStore) fetch(ctx context.Context, key skylark.Key, likelyBundled boo
 }
 
 // choose gives each reader the atomic input or, if there is a bundle, its member of that.
-func choose(atomic faas.StepInput, key skylark.Key, bundle skylark.Bundle, members []string) ([]faas.StepInput, error) {
-	inputs := slices.Repeat([]faas.StepInput{atomic}, len(members))
+func choose(atomic host.StepInput, key skylark.Key, bundle skylark.Bundle, members []string) ([]host.StepInput, error) {
+	inputs := slices.Repeat([]host.StepInput{atomic}, len(members))
 	if bundle == nil {
 		return inputs, nil
 	}
@@ -87,10 +88,10 @@ func choose(atomic faas.StepInput, key skylark.Key, bundle skylark.Bundle, membe
 // skipID is the empty member that says a function skipped. No function's name has a space.
 func skipID(name string) string { return skylark.FunctionID(name + " skipped") }
 
-func (s stepStore) Write(ctx context.Context, output faas.StepOutput) (faas.StepReceipt, error) {
+func (s stepStore) Write(ctx context.Context, output host.StepOutput) (host.StepReceipt, error) {
 	chain, placement, err := placeOf(output)
 	if err != nil {
-		return faas.StepReceipt{}, faas.Permanent(err)
+		return host.StepReceipt{}, faas.Permanent(err)
 	}
 	function := skylark.FunctionID(output.Function)
 	if output.Draft {
@@ -112,11 +113,11 @@ func (s stepStore) Write(ctx context.Context, output faas.StepOutput) (faas.Step
 	if errors.Is(err, skylark.ErrTooLarge) || errors.Is(err, skylark.ErrBadKey) {
 		err = faas.Permanent(err)
 	}
-	return faas.StepReceipt{Key: receipt.Keys.String(), Host: receipt.Host, Notes: receipt.Notes, Strays: receipt.Strays}, err
+	return host.StepReceipt{Key: receipt.Keys.String(), Host: receipt.Host, Notes: receipt.Notes, Strays: receipt.Strays}, err
 }
 
 // placeOf returns the run that an output belongs to, and what its election is told.
-func placeOf(output faas.StepOutput) (chain string, placement skylark.Placement, err error) {
+func placeOf(output host.StepOutput) (chain string, placement skylark.Placement, err error) {
 	switch {
 	case output.Run != nil:
 		if len(output.Run.Placement) > 0 {

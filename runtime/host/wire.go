@@ -1,4 +1,4 @@
-package faas
+package host
 
 import (
 	"iter"
@@ -13,7 +13,7 @@ const (
 	HeaderIdempotencyKey = "Idempotency-Key"
 	// HeaderTenant selects the broker's tenant, and keeps tenants' state apart.
 	HeaderTenant = "Ngsild-Tenant"
-	// HeaderEntity names the entity whose [State] a [JSON] function or a step uses.
+	// HeaderEntity names the entity whose faas.State a JSON function or a step uses.
 	HeaderEntity = "X-Pipit-Entity"
 	// HeaderStateKey holds the Skylark key of a step's input, and after a comma that of any second copy.
 	HeaderStateKey = "X-Pipit-State-Key"
@@ -22,7 +22,7 @@ const (
 	// HeaderTimeout is how many milliseconds the caller will wait. It is relative,
 	// so that clocks need not agree.
 	HeaderTimeout = "X-Pipit-Timeout-Ms"
-	// HeaderTrigger holds a [Trigger] as JSON.
+	// HeaderTrigger holds a faas.Trigger as JSON.
 	HeaderTrigger = "X-Pipit-Trigger"
 )
 

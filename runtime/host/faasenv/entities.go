@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 // How long a duplicate is recognised. An entity's events are delivered in order,
@@ -27,7 +27,7 @@ const (
 //	:order    those keys, oldest first
 type entityStore struct{ redis *redis.Client }
 
-func keysOf(scope faas.Scope, key string) (state, outputs, order string) {
+func keysOf(scope host.Scope, key string) (state, outputs, order string) {
 	subject := url.PathEscape(scope.Entity)
 	if scope.Entity == "" {
 		subject = "/" + url.PathEscape(key) // each such call is a scope of its own
@@ -36,7 +36,7 @@ func keysOf(scope faas.Scope, key string) (state, outputs, order string) {
 	return base + ":state", base + ":outputs", base + ":order"
 }
 
-func (s entityStore) Load(ctx context.Context, scope faas.Scope, key string) (faas.Snapshot, error) {
+func (s entityStore) Load(ctx context.Context, scope host.Scope, key string) (host.Snapshot, error) {
 	stateKey, outputsKey, _ := keysOf(scope, key)
 	var state, output *redis.SliceCmd
 	_, err := s.redis.TxPipelined(ctx, func(tx redis.Pipeliner) error {
@@ -44,9 +44,9 @@ func (s entityStore) Load(ctx context.Context, scope faas.Scope, key string) (fa
 		return nil
 	})
 	if err != nil {
-		return faas.Snapshot{}, s.describe(err)
+		return host.Snapshot{}, s.describe(err)
 	}
-	snapshot := faas.Snapshot{State: bytesOf(state.Val()[1]), Output: bytesOf(output.Val()[0])}
+	snapshot := host.Snapshot{State: bytesOf(state.Val()[1]), Output: bytesOf(output.Val()[0])}
 	if version := bytesOf(state.Val()[0]); version != nil {
 		snapshot.Version, err = strconv.ParseInt(string(version), 10, 64)
 	}
@@ -77,7 +77,7 @@ redis.call('PEXPIRE', outputs, ttl)
 redis.call('PEXPIRE', order, ttl)
 return 1`)
 
-func (s entityStore) Commit(ctx context.Context, scope faas.Scope, key string, next faas.Snapshot) error {
+func (s entityStore) Commit(ctx context.Context, scope host.Scope, key string, next host.Snapshot) error {
 	state, outputs, order := keysOf(scope, key)
 	ttl := entityOutputTTL
 	if scope.Entity == "" {
@@ -86,7 +86,7 @@ func (s entityStore) Commit(ctx context.Context, scope faas.Scope, key string, n
 	committed, err := commitScript.Run(ctx, s.redis, []string{state, outputs, order},
 		key, next.Output, next.Version, next.State, outputsPerEntity, ttl.Milliseconds()).Bool()
 	if err == nil && !committed {
-		return faas.ErrConflict
+		return host.ErrConflict
 	}
 	return s.describe(err)
 }

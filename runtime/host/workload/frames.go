@@ -12,7 +12,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/runtime/frames"
+	"github.com/pipit-fn/pipit/runtime/host/frames"
 )
 
 // serveFrames serves the Nuclio shim until ctx ends, then lets the calls under way finish. The

@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
@@ -32,15 +33,15 @@ type Config struct {
 
 // Open returns the environment, and a function that closes its connections. It
 // dials nothing: a service that is down fails calls, not the start.
-func (c Config) Open() (faas.Env, func(), error) {
-	env := faas.Env{Logger: c.Logger, Setting: c.Setting, Timeout: c.Timeout}
+func (c Config) Open() (host.Env, func(), error) {
+	env := host.Env{Logger: c.Logger, Setting: c.Setting, Timeout: c.Timeout}
 	if c.BrokerURL != "" {
 		broker, err := ngsild.NewClient(c.BrokerURL, nil)
 		if err == nil {
 			env.Broker, err = broker.WithLDContext(c.BrokerContext)
 		}
 		if err != nil {
-			return faas.Env{}, nil, err
+			return host.Env{}, nil, err
 		}
 	}
 	c.Skylark.Local, c.Skylark.Logger = cmp.Or(c.Skylark.Local, c.RedisURL), cmp.Or(c.Skylark.Logger, c.Logger)
@@ -49,7 +50,7 @@ func (c Config) Open() (faas.Env, func(), error) {
 	}
 	state, err := skylark.Open(c.Skylark)
 	if err != nil {
-		return faas.Env{}, nil, err
+		return host.Env{}, nil, err
 	}
 	env.Steps = stepStore{state}
 	closeSteps := func() {
@@ -62,7 +63,7 @@ func (c Config) Open() (faas.Env, func(), error) {
 	options, err := skylark.RedisOptions(c.RedisURL, c.Skylark.TLS)
 	if err != nil {
 		closeSteps()
-		return faas.Env{}, nil, err
+		return host.Env{}, nil, err
 	}
 	home := redis.NewClient(options)
 	env.Entities = entityStore{home}
@@ -77,7 +78,7 @@ const Placeholder = "rename-me"
 
 // NewInstance returns an instance of fn that is configured by the process's
 // environment, and a function that closes its connections.
-func NewInstance(fn *faas.Function) (*faas.Instance, func(), error) {
+func NewInstance(fn *faas.Function) (host.Instance, func(), error) {
 	config, err := FromEnvironment()
 	if err != nil {
 		return nil, nil, err
@@ -89,5 +90,5 @@ func NewInstance(fn *faas.Function) (*faas.Instance, func(), error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return faas.NewInstance(fn, env), closeEnv, nil
+	return fn.Instance(env), closeEnv, nil
 }
