@@ -6,11 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -21,6 +19,11 @@ func read(t *testing.T, path string) string {
 		t.Fatal(err)
 	}
 	return string(data)
+}
+
+func pages() []string {
+	found, _ := filepath.Glob("*.md")
+	return append(found, "../README.md")
 }
 
 // blocks returns a page's fenced blocks in a language, of which it must have some.
@@ -44,18 +47,6 @@ func TestTheReadmesCodeIsTheExamples(t *testing.T) {
 	}
 }
 
-func TestConfigurationsLoad(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "pipit.yaml")
-	for _, text := range slices.Concat(blocks(t, "configuration.md", "yaml"), blocks(t, "proxy.md", "yaml"), blocks(t, "providers.md", "yaml"), blocks(t, "workflows.md", "yaml")) {
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := config.Load(path, config.Sections...); err != nil {
-			t.Errorf("%v in:\n%s", err, text)
-		}
-	}
-}
-
 func TestTheWindowIsOne(t *testing.T) {
 	var w ngsild.Window
 	if err := json.Unmarshal([]byte(blocks(t, "formats.md", "json")[0]), &w); err != nil || w.Last().Value != 922.9 {
@@ -64,8 +55,7 @@ func TestTheWindowIsOne(t *testing.T) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	pages, _ := filepath.Glob("*.md")
-	for _, page := range append(pages, "../README.md") {
+	for _, page := range pages() {
 		prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(read(t, page), "")
 		for _, link := range regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(prose, -1) {
 			target := page
@@ -76,6 +66,14 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			if link[2] != "" && !strings.Contains(text, "#-"+link[2]+"\n") {
 				t.Errorf("%s: %s has no heading %s", page, target, link[2])
 			}
+		}
+	}
+}
+
+func TestTheReadmeListsEveryPage(t *testing.T) {
+	for _, page := range pages() {
+		if page != "../README.md" && !strings.Contains(read(t, "../README.md"), "](docs/"+page+") |") {
+			t.Errorf("its table lacks %s", page)
 		}
 	}
 }

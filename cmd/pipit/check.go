@@ -14,13 +14,14 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/builder"
 	"github.com/pipit-fn/pipit/internal/config"
+	"github.com/pipit-fn/pipit/internal/scaffold"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
 
 func checkCommand() *cobra.Command {
 	var path, only, processor string
-	var asJSON bool
+	var asJSON, schema bool
 	cmd := &cobra.Command{
 		Use:   "check [FILE | DIR --processor BINARY]",
 		Short: "Validate a configuration, or compare a function with a Nuclio processor",
@@ -41,12 +42,16 @@ which pipit build writes, does not mind.`,
 	cmd.Flags().StringVar(&only, "service", "", "read only the sections of one of "+strings.Join(names, ", ")+", which must be able to start")
 	cmd.Flags().StringVar(&processor, "processor", "", "a Nuclio processor's `binary`")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
-	cmd.MarkFlagsMutuallyExclusive("processor", "service")
+	cmd.Flags().BoolVar(&schema, "schema", false, "print the JSON Schema of pipit.yaml, for an editor")
+	cmd.MarkFlagsMutuallyExclusive("processor", "service", "schema")
 	cmd.MarkFlagsMutuallyExclusive("processor", "config")
 	offer(cmd, "service", names...)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
+		case schema:
+			_, err := cmd.OutOrStdout().Write(scaffold.Own("pipit.schema.json"))
+			return err
 		case cmd.Flags().Changed("processor"):
 			return checkProcessor(cmd, append(args, ".")[0], processor, asJSON)
 		case only != "" && !slices.Contains(names, only):
