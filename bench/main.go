@@ -1,10 +1,10 @@
-// Command bench measures the hosts and the proxy, each beside its baselines in the same run.
+// Command bench measures the hosts, the proxy and the gateway, each beside its baselines in the same run.
 //
-//	go run ./bench [-only start|host|shim|proxy|memory|live]
+//	go run ./bench [[-only] start|host|shim|proxy|memory|live|gateway|command] [flags]
 //
 // It runs on Linux, from the repository's root. Other programs come from PATH, and what
 // needs a missing one is skipped: wrk for throughput; nginx, HAProxy and Traefik as the
-// proxy's peers; and for the shim, Nuclio's processor built with this Go.
+// proxy's peers; Telegraf as the gateway's; and for the shim, Nuclio's processor built with this Go.
 package main
 
 import (
@@ -25,6 +25,7 @@ type bench struct {
 	rounds   int
 	duration time.Duration
 	pipit    string
+	telegraf string
 	world    string
 	label    string
 	seed     uint64
@@ -38,18 +39,23 @@ type part struct {
 var parts = []part{
 	{"start", bench.start}, {"host", bench.host}, {"shim", bench.shim},
 	{"proxy", bench.proxy}, {"memory", bench.memory}, {"live", bench.live},
+	{"gateway", bench.gateway}, {"command", bench.command},
 }
 
 func main() {
 	var b bench
 	flag.IntVar(&b.rounds, "rounds", 21, "how often each server and its baseline take turns")
 	flag.DurationVar(&b.duration, "for", time.Second, "the length of a turn, in whole seconds")
-	flag.StringVar(&b.pipit, "pipit", "", "the `binary` whose proxy is measured (default: built from ./cmd/pipit)")
+	flag.StringVar(&b.pipit, "pipit", "", "the `binary` that is measured (default: built from ./cmd/pipit)")
+	flag.StringVar(&b.telegraf, "telegraf", "telegraf", "the `program` that the gateway is set beside")
 	flag.StringVar(&b.world, "world", "", "measure just this world of live: "+worldNames())
 	flag.StringVar(&b.label, "label", "", "the functions' label in live (default: none)")
 	flag.Uint64Var(&b.seed, "seed", 1, "decides the calls and the providers' luck in live")
-	only := flag.String("only", "", "measure just one of start, host, shim, proxy, memory and live")
-	flag.Parse()
+	only := flag.String("only", "", "measure just one of start, host, shim, proxy, memory, live, gateway and command")
+	if flag.Parse(); flag.NArg() > 0 {
+		*only = flag.Arg(0)
+		_ = flag.CommandLine.Parse(flag.Args()[1:]) // it exits on an error
+	}
 	if err := b.run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)

@@ -16,7 +16,7 @@ import (
 // Server can be started at an address.
 type Server struct {
 	Name string
-	// Ready is the path that answers 200 once the server takes calls.
+	// Ready is the path that answers 200 once the server takes calls. Without it, Start does not wait.
 	Ready   string
 	Command func(ctx context.Context, address string) (*exec.Cmd, error)
 }
@@ -54,6 +54,9 @@ func (s Server) Start(ctx context.Context) (*Running, error) {
 		defer close(r.ended)
 		_ = r.cmd.Wait() // its state is kept
 	}()
+	if s.Ready == "" {
+		return r, nil
+	}
 	client := http.Client{Timeout: time.Second}
 	for ; time.Since(began) < time.Minute; time.Sleep(200 * time.Microsecond) {
 		if err := r.Err(); err != nil {
