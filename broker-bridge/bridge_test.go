@@ -1,12 +1,10 @@
 package bridge_test
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -44,19 +42,13 @@ func TestEveryBrokersNotificationBecomesCalls(t *testing.T) {
 	r := newRig(t)
 	r.config.Broker, r.trigger().Name = r.config.Broker.WithTenant(""), "press-watch"
 	r.start()
-	files, _ := filepath.Glob("testdata/notifications/*")
-	if len(files) != 10 {
-		t.Fatalf("found %d notifications", len(files))
+	requests := testkit.Notifications(t)
+	if len(requests) != 10 {
+		t.Fatalf("found %d notifications", len(requests))
 	}
 	var events int64
-	for _, file := range files {
-		text, number := testkit.Read(t, file), filepath.Base(file)[:2]
-		req := httptest.NewRequest(http.MethodPost, "/notify", strings.NewReader(text))
-		if filepath.Ext(file) == ".http" {
-			var err error
-			req, err = http.ReadRequest(bufio.NewReader(strings.NewReader(text)))
-			r.must(err)
-		}
+	for file, req := range requests {
+		number := file[:2]
 		w := httptest.NewRecorder()
 		if r.bridge.Handler().ServeHTTP(w, req); w.Code != http.StatusOK {
 			t.Fatalf("%s: %d %s", file, w.Code, w.Body)
@@ -79,6 +71,30 @@ func TestEveryBrokersNotificationBecomesCalls(t *testing.T) {
 		expect(t, got, want...)
 	}
 	r.log.Await(t, "names come as full IRIs")
+}
+
+func TestRequestsNameTheContext(t *testing.T) {
+	const context = "http://127.0.0.1/plant.jsonld" // which the embedded broker does not download
+	r := newRig(t)
+	var requests, without atomic.Int64
+	client, err := ngsild.NewClient(serve(t, func(w http.ResponseWriter, req *http.Request) {
+		if requests.Add(1); !strings.HasPrefix(req.Header.Get("Link"), "<"+context+`>; rel="http://www.w3.org/ns/json-ld#context"`) {
+			without.Add(1)
+		}
+		r.embedded.Load().ServeHTTP(w, req)
+	}), nil)
+	r.must(err)
+	r.start().stop()
+	r.config.Broker, err = client.WithTenant("plant").WithLDContext(context)
+	r.must(err)
+	r.start().write(plain("urn:a", 1))
+	expect(t, r.flows(1), "urn:a=1")
+	r.log.Await(t, "differs from the configuration") // its names were expanded under another
+	if requests.Load() == 0 || without.Load() > 0 {
+		t.Errorf("%d of %d requests lack the link", without.Load(), requests.Load())
+	}
+	_, err = client.WithLDContext(context + `>; rel="next"`)
+	testkit.WantError(t, err, "must be one URL")
 }
 
 func TestStelliosDefaultTenantIsTheDefault(t *testing.T) {
@@ -255,6 +271,7 @@ func TestConfigurationErrors(t *testing.T) {
 		"ranges in q cannot be used":  func(c *bridge.Config) { c.Triggers[0].Q = "flow==1..5" },
 		`the tenant "a b"`:            func(c *bridge.Config) { c.Triggers[0].Tenant = "a b" },
 		"cannot be negative":          func(c *bridge.Config) { c.Triggers[0].MaxAge = -1 },
+		"with no query or login":      func(c *bridge.Config) { c.URL += "?site=1" },
 		"two triggers are named t":    func(c *bridge.Config) { c.Triggers = append(c.Triggers, c.Triggers[0]) },
 		"a gateway's URL must look":   func(c *bridge.Config) { c.Gateways = []string{"gateway:8082"} },
 		`whenFull is "wait"; want re`: func(c *bridge.Config) { c.Spool.WhenFull = "wait" },

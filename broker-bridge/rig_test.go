@@ -35,6 +35,8 @@ type rig struct {
 	// handler is nil while the bridge cannot be reached.
 	handler    atomic.Pointer[http.Handler]
 	brokerAway atomic.Bool
+	// embedded is replaced to have the broker restart without its data.
+	embedded atomic.Pointer[broker.Broker]
 
 	mu     sync.Mutex
 	calls  []call
@@ -78,12 +80,12 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 func newRig(t *testing.T) *rig {
 	t.Parallel()
 	r := &rig{t: t, tries: map[string]int{}}
-	embedded := broker.New(broker.Options{})
+	r.embedded.Store(broker.New(broker.Options{}))
 	client, err := ngsild.NewClient(serve(t, func(w http.ResponseWriter, req *http.Request) {
 		if r.brokerAway.Load() {
 			w.WriteHeader(http.StatusBadGateway)
 		} else {
-			embedded.ServeHTTP(w, req)
+			r.embedded.Load().ServeHTTP(w, req)
 		}
 	}), nil)
 	r.must(err)

@@ -1,19 +1,19 @@
 package broker
 
 import (
-	"bufio"
 	"encoding/json"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/pipit-fn/pipit/internal/testkit"
 )
 
 type subscriber struct {
@@ -80,20 +80,13 @@ func TestNotificationsMatchSamples(t *testing.T) {
 	)
 	uuid := regexp.MustCompile(`Notification:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	for name, tt := range map[string]struct{ notification, endpoint, tenant, entities string }{
-		"normalized": {notification: `"attributes":["temperature","line"],`, entities: whole},
-		"keyvalues":  {notification: `"format":"keyValues",`, entities: whole},
-		"concise":    {notification: `"format":"concise","attributes":["temperature","running","line"],`, entities: whole},
-		"batch":      {endpoint: `"receiverInfo":[{"key":"X-Bridge-Token","value":"example-only"}],`, tenant: "plant_a", entities: batch},
+		"01-orionld-normalized":               {notification: `"attributes":["temperature","line"],`, entities: whole},
+		"03-orionld-keyvalues":                {notification: `"format":"keyValues",`, entities: whole},
+		"04-orionld-concise":                  {notification: `"format":"concise","attributes":["temperature","running","line"],`, entities: whole},
+		"02-orionld-batch-same-entity-tenant": {endpoint: `"receiverInfo":[{"key":"X-Bridge-Token","value":"example-only"}],`, tenant: "plant_a", entities: batch},
 	} {
 		t.Run(name, func(t *testing.T) {
-			sample, err := os.ReadFile("testdata/" + name + ".http")
-			if err != nil {
-				t.Fatal(err)
-			}
-			r, err := http.ReadRequest(bufio.NewReader(strings.NewReader(string(sample))))
-			if err != nil {
-				t.Fatal(err)
-			}
+			r := testkit.Notifications(t)[name]
 			f, s := setUp(t, Options{}), newSubscriber(t, nil)
 			sub := strings.NewReplacer("urn:s", "urn:ngsi-ld:Subscription:press-watch", `"uri"`, tt.endpoint+`"uri"`).
 				Replace(subscriptionTo(s.URL+"/notify", `"entities":[{"type":"Machine"}]`, tt.notification))

@@ -3,14 +3,13 @@ package ngsild_test
 import (
 	"encoding/json"
 	"math"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -31,20 +30,17 @@ func wantError(t *testing.T, err error, cause string) {
 }
 
 func TestReadsWhatBrokersSend(t *testing.T) {
-	files, _ := filepath.Glob("testdata/notifications/*.json")
-	if len(files) != 9 {
-		t.Fatalf("found %d notifications", len(files))
-	}
-	for _, file := range files {
-		name := filepath.Base(file)
+	for name, req := range testkit.Notifications(t) {
 		t.Run(name, func(t *testing.T) {
-			data, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
+			type body struct{ Data []ngsild.Entity }
+			var notification struct {
+				body
+				OnMQTT *body `json:"body"`
 			}
-			var notification struct{ Data []ngsild.Entity }
-			if err := json.Unmarshal(data, &notification); err != nil {
+			if err := json.NewDecoder(req.Body).Decode(&notification); err != nil {
 				t.Fatal(err)
+			} else if notification.OnMQTT != nil {
+				notification.body = *notification.OnMQTT
 			}
 			e, attribute, want := notification.Data[0], "temperature", "71.25"
 			switch name[:2] {
