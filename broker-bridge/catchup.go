@@ -44,7 +44,7 @@ func (r *route) list(ctx context.Context) iter.Seq2[entity, error] {
 				return
 			}
 			// What is malformed is counted when it is notified.
-			if e, err := scan(string(raw)); err == nil && !e.partial && r.pattern.MatchString(e.id) && (len(r.Attributes) == 0 || e.has(r.watches)) && !yield(e, nil) {
+			if e, err := r.scan(string(raw)); err == nil && !e.partial && r.pattern.MatchString(e.id) && (len(r.Attributes) == 0 || e.has(r.watches)) && !yield(e, nil) {
 				return
 			}
 		}

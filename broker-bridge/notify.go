@@ -54,7 +54,7 @@ type faults struct {
 func (r *route) split(data []string) (ids []string, writes map[string][]entity, malformed faults) {
 	writes = make(map[string][]entity, len(data))
 	for i, raw := range data {
-		e, err := scan(raw)
+		e, err := r.scan(raw)
 		if err != nil {
 			malformed = faults{malformed.count + 1, cmp.Or(malformed.first, fmt.Errorf("data[%d]: %w", i, err))}
 			continue

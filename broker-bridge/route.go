@@ -83,6 +83,21 @@ func (r *route) watches(name string) bool {
 	return len(r.Attributes) == 0 || slices.Contains(r.Attributes, name) || slices.Contains(r.Attributes, localName(name))
 }
 
+// scan leaves a gateway's stamp out if the trigger watches only what others write to the
+// entity. The stamp does not move with their writes, which would pass for duplicates.
+func (r *route) scan(raw string) (entity, error) {
+	e, err := scan(raw)
+	if err != nil || !e.windowed || len(r.Attributes) == 0 {
+		return e, err
+	}
+	for name, attribute := range e.attributes {
+		if r.watches(name) && highestSeq(attribute.Raw) > 0 {
+			return e, nil
+		}
+	}
+	return entity{raw: e.raw, id: e.id, typ: e.typ}, nil
+}
+
 // passes reports whether a broker would notify a write of the whole entity, if the trigger selects it.
 func (r *route) passes(e entity) bool {
 	return (len(r.Attributes) == 0 || e.has(r.watches)) && r.filter(e.find)
