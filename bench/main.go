@@ -1,6 +1,6 @@
-// Command bench measures the hosts, the proxy and the gateway, each beside its baselines in the same run.
+// Command bench measures the hosts, the proxy, the gateway and the bridge, each beside its baselines in the same run.
 //
-//	go run ./bench [[-only] start|host|shim|proxy|memory|live|gateway|command] [flags]
+//	go run ./bench [[-only] start|host|shim|proxy|memory|live|gateway|bridge|command] [flags]
 //
 // It runs on Linux, from the repository's root. Other programs come from PATH, and what
 // needs a missing one is skipped: wrk for throughput; nginx, HAProxy and Traefik as the
@@ -39,7 +39,7 @@ type part struct {
 var parts = []part{
 	{"start", bench.start}, {"host", bench.host}, {"shim", bench.shim},
 	{"proxy", bench.proxy}, {"memory", bench.memory}, {"live", bench.live},
-	{"gateway", bench.gateway}, {"command", bench.command},
+	{"gateway", bench.gateway}, {"bridge", bench.bridge}, {"command", bench.command},
 }
 
 func main() {
@@ -51,7 +51,7 @@ func main() {
 	flag.StringVar(&b.world, "world", "", "measure just this world of live: "+worldNames())
 	flag.StringVar(&b.label, "label", "", "the functions' label in live (default: none)")
 	flag.Uint64Var(&b.seed, "seed", 1, "decides the calls and the providers' luck in live")
-	only := flag.String("only", "", "measure just one of start, host, shim, proxy, memory, live, gateway and command")
+	only := flag.String("only", "", "measure just one of start, host, shim, proxy, memory, live, gateway, bridge and command")
 	if flag.Parse(); flag.NArg() > 0 {
 		*only = flag.Arg(0)
 		_ = flag.CommandLine.Parse(flag.Args()[1:]) // it exits on an error
