@@ -27,9 +27,8 @@ import (
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/uaserver"
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/faasenv"
-	"github.com/pipit-fn/pipit/runtime/httpfaas"
-	"github.com/pipit-fn/pipit/runtime/workload"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
 // commandConfig has the publishing interval that the casting line's windows get by default.
@@ -148,7 +147,7 @@ func (p *commandPlant) startFunctions(ctx context.Context, c faasenv.Config) (ad
 	context.AfterFunc(ctx, closeEnv)
 	handlers := map[string]fasthttp.RequestHandler{}
 	for _, fn := range []*faas.Function{anomaly.New(), alarm.New()} {
-		handlers[fn.Name()] = httpfaas.Handler(faas.NewInstance(fn, env))
+		handlers[fn.Name()] = workload.Handler(fn.Instance(env))
 	}
 	return p.serve(ctx, func(ctx context.Context, listener net.Listener) error {
 		return workload.Serve(ctx, listener, func(rc *fasthttp.RequestCtx) {
