@@ -42,12 +42,8 @@ func TestEveryBrokersNotificationBecomesCalls(t *testing.T) {
 	r := newRig(t)
 	r.config.Broker, r.trigger().Name = r.config.Broker.WithTenant(""), "press-watch"
 	r.start()
-	requests := testkit.Notifications(t)
-	if len(requests) != 10 {
-		t.Fatalf("found %d notifications", len(requests))
-	}
 	var events int64
-	for file, req := range requests {
+	for file, req := range testkit.Notifications(t, "..") {
 		number := file[:2]
 		w := httptest.NewRecorder()
 		if r.bridge.Handler().ServeHTTP(w, req); w.Code != http.StatusOK {

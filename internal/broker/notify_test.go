@@ -86,7 +86,7 @@ func TestNotificationsMatchSamples(t *testing.T) {
 		"02-orionld-batch-same-entity-tenant": {endpoint: `"receiverInfo":[{"key":"X-Bridge-Token","value":"example-only"}],`, tenant: "plant_a", entities: batch},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := testkit.Notifications(t)[name]
+			r := testkit.Notifications(t, "../..")[name]
 			f, s := setUp(t, Options{}), newSubscriber(t, nil)
 			sub := strings.NewReplacer("urn:s", "urn:ngsi-ld:Subscription:press-watch", `"uri"`, tt.endpoint+`"uri"`).
 				Replace(subscriptionTo(s.URL+"/notify", `"entities":[{"type":"Machine"}]`, tt.notification))

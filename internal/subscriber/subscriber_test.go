@@ -119,7 +119,7 @@ func TestPruneDeletesOnlyItsOwnOnAnyPage(t *testing.T) {
 func TestTheSecretIsCheckedAndIsNotTheToken(t *testing.T) {
 	secret := subscriber.Secret("token")
 	for given, want := range map[string]int{secret: 200, "": 401, "token": 401, subscriber.Secret("other"): 401} {
-		w, req := httptest.NewRecorder(), testkit.Notifications(t)["01-orionld-normalized"]
+		w, req := httptest.NewRecorder(), testkit.Notifications(t, "../..")["01-orionld-normalized"]
 		req.Header.Set(subscriber.HeaderSecret, given)
 		if _, err := subscriber.Read(w, req, secret); w.Code != want || (err == nil) != (want == 200) {
 			t.Errorf("%q got %d: %v", given, w.Code, err)

@@ -2,37 +2,34 @@ package testkit
 
 import (
 	"bufio"
-	"bytes"
-	"embed"
 	"net/http"
 	"net/http/httptest"
-	"path"
+	"path/filepath"
 	"strings"
 	"testing"
 )
 
-//go:embed testdata/notifications
-var notifications embed.FS
-
 // Notifications returns requests as Orion-LD, Scorpio and Stellio send them, by a name such as
-// 01-orionld-normalized. They were constructed from the brokers' source, not captured.
-// The one that is a message on MQTT is posted as it is.
-func Notifications(t *testing.T) map[string]*http.Request {
+// 01-orionld-normalized. They were constructed from the brokers' source, not captured. The one
+// that is a message on MQTT is posted as it is. root is the path to the repository's.
+func Notifications(t *testing.T, root string) map[string]*http.Request {
 	t.Helper()
-	const dir = "testdata/notifications"
-	files, _ := notifications.ReadDir(dir) // it is embedded
+	files, _ := filepath.Glob(filepath.Join(root, "runtime/ngsild/testdata/notifications/*"))
+	if len(files) != 10 {
+		t.Fatalf("found %d notifications", len(files))
+	}
 	requests := map[string]*http.Request{}
 	for _, file := range files {
-		text, err := notifications.ReadFile(path.Join(dir, file.Name()))
-		req := httptest.NewRequest(http.MethodPost, "/notify", bytes.NewReader(text))
-		name, extension, _ := strings.Cut(file.Name(), ".")
-		if err == nil && extension == "http" {
-			req, err = http.ReadRequest(bufio.NewReader(bytes.NewReader(text)))
+		text := strings.NewReader(Read(t, file))
+		name, extension, _ := strings.Cut(filepath.Base(file), ".")
+		if extension != "http" {
+			requests[name] = httptest.NewRequest(http.MethodPost, "/notify", text)
+			continue
 		}
-		if err != nil {
-			t.Fatalf("%s: %v", file.Name(), err)
+		var err error
+		if requests[name], err = http.ReadRequest(bufio.NewReader(text)); err != nil {
+			t.Fatalf("%s: %v", file, err)
 		}
-		requests[name] = req
 	}
 	return requests
 }

@@ -3,13 +3,14 @@ package ngsild_test
 import (
 	"encoding/json"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -30,17 +31,21 @@ func wantError(t *testing.T, err error, cause string) {
 }
 
 func TestReadsWhatBrokersSend(t *testing.T) {
-	for name, req := range testkit.Notifications(t) {
+	files, _ := filepath.Glob("testdata/notifications/*.http")
+	if len(files) != 9 {
+		t.Fatalf("found %d notifications", len(files))
+	}
+	for _, file := range files {
+		name := filepath.Base(file)
 		t.Run(name, func(t *testing.T) {
-			type body struct{ Data []ngsild.Entity }
-			var notification struct {
-				body
-				OnMQTT *body `json:"body"`
-			}
-			if err := json.NewDecoder(req.Body).Decode(&notification); err != nil {
+			request, err := os.ReadFile(file)
+			if err != nil {
 				t.Fatal(err)
-			} else if notification.OnMQTT != nil {
-				notification.body = *notification.OnMQTT
+			}
+			_, body, _ := strings.Cut(string(request), "\r\n\r\n")
+			var notification struct{ Data []ngsild.Entity }
+			if err := json.Unmarshal([]byte(body), &notification); err != nil {
+				t.Fatal(err)
 			}
 			e, attribute, want := notification.Data[0], "temperature", "71.25"
 			switch name[:2] {

@@ -16,10 +16,13 @@ import (
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
+// What the bridge must be configured with.
 const (
-	// Trigger and Type are what the bridge must be configured with.
-	Trigger, Type = "bench", "Machine"
+	Trigger = "bench"
+	Type    = "Machine"
+)
 
+const (
 	idPrefix, epoch = "urn:ngsi-ld:Machine:", "k3v6qzj2m7xw4hfa"
 	samples         = 10
 )
