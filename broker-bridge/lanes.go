@@ -140,14 +140,14 @@ func (b *Bridge) readHead(s *source) error {
 		}
 	}()
 	for done := s.done.Load(); s.head == nil && done < s.last.Load(); done = s.done.Load() {
-		e, err := readEvent(b.spool, s.ready, done+1)
-		if err == nil {
+		switch e, err := readEvent(b.spool, s.ready, done+1); {
+		case err == nil:
 			s.head = &e
-		} else if errors.Is(err, spool.ErrGone) {
+		case errors.Is(err, spool.ErrGone):
 			lost++
 			s.route.counts.lost.Add(1)
 			b.spool.Done(s.ready, s.done.Add(1))
-		} else {
+		default:
 			return err
 		}
 	}

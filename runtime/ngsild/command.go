@@ -96,11 +96,12 @@ func parseCommand(machine, name string, a Attribute) (Command, error) {
 	var value commandValue
 	var arguments []string
 	err := json.Unmarshal(a.Value, &value)
-	if err != nil {
+	switch {
+	case err != nil:
 		err = errors.New(`a command must look like {"id": "a1", "issuedAt": "2026-03-04T08:00:00Z", "deadline": "2026-03-04T08:00:05Z"}`)
-	} else if len(a.Others) > 0 {
+	case len(a.Others) > 0:
 		err = errors.New("a command's attribute must have one instance")
-	} else {
+	default:
 		arguments, err = parseArguments(value.Arguments)
 	}
 	c := Command{machine, name, arguments, value.ID, value.IssuedAt, value.Deadline}
