@@ -34,9 +34,10 @@ type bookmark struct {
 	position
 }
 
-func digestEndpoint(endpoint string) uint64 {
+// digestEndpoint covers the mode, as some servers would let a session whose token has travelled in clear go on under encryption.
+func digestEndpoint(s Server) uint64 {
 	h := fnv.New64a()
-	_, _ = h.Write([]byte(endpoint)) // it never fails
+	fmt.Fprintf(h, "%q %d", s.Endpoint, s.Security.mode())
 	return h.Sum64()
 }
 
@@ -53,7 +54,7 @@ func digestItems(r Request) uint64 {
 // item. It holds the session's token, so it belongs in a file that others cannot read.
 func (s *Subscription) Bookmark() []byte {
 	b := ua.NewBuffer(append(make([]byte, 0, 160+5*len(s.items)), bookmarkVersion))
-	b.WriteUint64(digestEndpoint(s.session.server.Endpoint))
+	b.WriteUint64(digestEndpoint(s.session.server))
 	b.WriteStruct(s.session.token)
 	b.WriteByteString(s.session.nonce)
 	b.WriteInt64(s.session.started.UnixMicro())

@@ -19,3 +19,6 @@ func (s Server) Trusted(chain []byte) error {
 	_, err := s.trusted(chain)
 	return err
 }
+
+// ExpectKeepAlives has the client expect them at another interval than the server was told.
+func (s *Subscription) ExpectKeepAlives(every time.Duration) { s.keepAlive = every }

@@ -61,6 +61,8 @@ func (s *Session) verify(created ua.CreateSessionResponse, nonce []byte) error {
 	return nil
 }
 
+var loginRefusals = []error{ua.StatusBadUserAccessDenied, ua.StatusBadIdentityTokenRejected}
+
 // activate logs in, which also binds the session to this channel.
 func (s *Session) activate(ctx context.Context) (err error) {
 	req := &ua.ActivateSessionRequest{ClientSignature: &ua.SignatureData{}, UserTokenSignature: &ua.SignatureData{}}
@@ -69,12 +71,12 @@ func (s *Session) activate(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	who := "anonymously"
+	who, remedy := "anonymously", "give a username or a userCertificate"
 	switch security := s.server.Security; {
 	case security.Username != "":
-		who, err = fmt.Sprintf("as %q", security.Username), s.withPassword(req)
+		who, remedy, err = fmt.Sprintf("as %q", security.Username), "check the username and password", s.withPassword(req)
 	case security.UserCertificate != "":
-		who, err = "with "+security.UserCertificate, s.withCertificate(req)
+		who, remedy, err = "with "+security.UserCertificate, "see that the machine has a user with this certificate", s.withCertificate(req)
 	default:
 		var login ua.UserTokenPolicy
 		login, err = s.login(ua.UserTokenTypeAnonymous)
@@ -84,7 +86,9 @@ func (s *Session) activate(ctx context.Context) (err error) {
 	if err == nil {
 		activated, err = ask[ua.ActivateSessionResponse](ctx, s, req)
 	}
-	if err != nil {
+	if isAny(err, loginRefusals) {
+		return fmt.Errorf("logging in %s: %w; %s", who, err, remedy)
+	} else if err != nil {
 		return fmt.Errorf("logging in %s: %w", who, s.explain(err))
 	}
 	s.nonce = activated.ServerNonce

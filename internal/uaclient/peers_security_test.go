@@ -56,9 +56,9 @@ func testRefusals(t *testing.T, peer *uapeer.Peer) {
 		want   string
 		change func(*security)
 	}{
-		{`logging in as "operator"`, func(s *security) { s.Username, s.Password = uapeer.Username, "wrong secret" }},
+		{"check the username and password", func(s *security) { s.Username, s.Password = uapeer.Username, "wrong secret" }},
 		{"trust list holds the client certificate " + own, func(s *security) { s.Certificate, s.Key = "", "" }},
-		{"logging in with " + own, func(s *security) {
+		{"a user with this certificate", func(s *security) {
 			s.UserCertificate, s.UserKey = filepath.Join(own, "certificate.der"), filepath.Join(own, "key.pem")
 		}},
 		{"it is not in", func(s *security) { s.Trust = peer.File("user.pem") }},

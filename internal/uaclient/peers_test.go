@@ -1,7 +1,6 @@
 package uaclient_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,10 +29,10 @@ func TestPeers(t *testing.T) {
 			t.Run("browsing", func(t *testing.T) { testBrowsing(t, peer) })
 			together(t, peer, map[string]func(*testing.T, *uapeer.Peer){
 				"logins": testLogins, "refusals": testRefusals, "types": testTypes, "methods": testMethods,
-				"bad nodes": testBadNodes, "renewal": testRenewal, "many items": testManyItems,
+				"bad nodes": testBadNodes, "renewal": testRenewal, "many items": testManyItems, "another mode": testAnotherMode,
 			})
 			if kind == uapeer.NodeOPCUA { // asyncua 2.1.0 takes a transfer, but then publishes nothing
-				t.Run("transfer", func(t *testing.T) { testTransfer(t, peer) })
+				together(t, peer, map[string]func(*testing.T, *uapeer.Peer){"transfer": testTransfer, "overflow": testOverflow})
 			} else { // it starts faster, and counts its tokens and ids from the same number each time
 				t.Run("restart", func(t *testing.T) { testRestart(t, peer, kind) })
 			}
@@ -58,17 +57,6 @@ func dial(t *testing.T, server uaclient.Server) *uaclient.Session {
 	return session
 }
 
-// shows reports whether a sample is this JSON.
-func shows(sample ngsild.Sample, want json.RawMessage) bool {
-	var compact bytes.Buffer
-	if sample.JSON != "" {
-		return json.Compact(&compact, want) == nil && sample.JSON == compact.String() && sample.Quality.Good()
-	}
-	var number float64
-	err := json.Unmarshal([]byte(strings.NewReplacer("true", "1", "false", "0").Replace(string(want))), &number)
-	return err == nil && sample.Usable() && sample.Value == number && number <= 1<<53 && number >= -1<<53
-}
-
 // Telegraf 16194 and 8475, iotagent-opcua 33, and UInt64 cut to 32 bits.
 func testTypes(t *testing.T, peer *uapeer.Peer) {
 	variables, nodes := uapeer.Variables(), []string(nil)
@@ -86,14 +74,14 @@ func testTypes(t *testing.T, peer *uapeer.Peer) {
 	}
 	session := dial(t, peer.Server("sign"))
 	for i, v := range variables {
-		if got := w.last(i); !shows(got.Sample, v.Value) || !got.Initial {
+		if got := w.last(i); !uapeer.Shows(got.Sample, v.Value) || !got.Initial {
 			t.Errorf("%s is %+v, want %s", v.ID, got, v.Value)
 		}
 		check(t, session.Write(t.Context(), v.Node(), v.Other))
 	}
 	for i, v := range variables {
 		w.until(v.ID, func() bool { return len(w.changes[i]) > 1 })
-		if got := w.last(i); !shows(got.Sample, v.Other) || got.Initial {
+		if got := w.last(i); !uapeer.Shows(got.Sample, v.Other) || got.Initial {
 			t.Errorf("%s is %+v, want %s", v.ID, got, v.Other)
 		}
 	}
@@ -189,6 +177,14 @@ func testResuming(t *testing.T, peer *uapeer.Peer) {
 	}
 }
 
+func testAnotherMode(t *testing.T, peer *uapeer.Peer) {
+	w := watch(t, peer.Server("none"), uapeer.Counter(0))
+	w.Close()
+	if w.resume(peer.Server("signAndEncrypt"), w.Bookmark()); w.Resumed() {
+		t.Error("a session that was opened in clear goes on under encryption")
+	}
+}
+
 // A process that is killed just after resuming leaves a bookmark whose nonce is spent.
 func testTransfer(t *testing.T, peer *uapeer.Peer) {
 	server := peer.Server("signAndEncrypt")
@@ -205,6 +201,17 @@ func testTransfer(t *testing.T, peer *uapeer.Peer) {
 	w.await(0, w.last(0).Value+10)
 	w.wantCounted(0)
 	w.wantCounted(1)
+}
+
+// The counter changes twenty times between two messages, and its queue holds ten.
+func testOverflow(t *testing.T, peer *uapeer.Peer) {
+	w := watch(t, peer.Server("none"), uapeer.Counter(0))
+	w.Delete()
+	w.request.Publishing, w.request.Items[0].Sampling = time.Second, time.Minute
+	w.resume(peer.Server("none"), nil)
+	if w.until("a loss", func() bool { return len(w.lost) > 0 }); w.lost[0] != "the server's queue overflowed" {
+		t.Errorf("lost %q", w.lost)
+	}
 }
 
 // Telegraf 8632 and 15074: the PLC is off, and comes back with another program.

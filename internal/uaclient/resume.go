@@ -10,7 +10,7 @@ import (
 // open gives the subscription a session, and the old one's position if that is to be had.
 // It leaves nothing of the old one on the server that it could remove.
 func (s *Subscription) open(ctx context.Context, server Server, old *bookmark) (err error) {
-	if old != nil && old.endpoint != digestEndpoint(server.Endpoint) {
+	if old != nil && old.endpoint != digestEndpoint(server) {
 		old = nil
 	}
 	var reactivated bool

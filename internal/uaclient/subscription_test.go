@@ -13,6 +13,7 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/internal/uaclient"
+	"github.com/pipit-fn/pipit/internal/uaclient/channel"
 	"github.com/pipit-fn/pipit/internal/uaserver"
 )
 
@@ -205,6 +206,25 @@ func TestABlackHoleIsNoticed(t *testing.T) {
 	w.resume(s.server, w.Bookmark())
 	w.await(0, s.count)
 	w.wantCounted(0)
+	s.wantHeld(t, 1)
+}
+
+// gopcua 743: the connection lives, and the subscription delivers nothing.
+func TestASubscriptionThatFallsSilentIsGivenUp(t *testing.T) {
+	t.Parallel()
+	s := simulate(t)
+	w := s.watch(t)
+	w.Delete()
+	s.server.Security.Timeout, w.request.KeepAlive = 0, 30*time.Second
+	w.resume(s.server, nil)
+	w.ExpectKeepAlives(100 * time.Millisecond)
+	if err := w.failure(); !errors.Is(err, channel.ErrUnanswered) {
+		t.Fatalf("got %v", err)
+	}
+	s.server.Security.Timeout = patient
+	if w.resume(s.server, w.Bookmark()); w.Resumed() {
+		t.Error("the silent subscription was resumed")
+	}
 	s.wantHeld(t, 1)
 }
 

@@ -1,10 +1,14 @@
 package uapeer
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/pipit-fn/pipit/internal/testkit"
+	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
 // ForTest runs a server until the end of a test, and shows its log if that has failed.
@@ -37,4 +41,15 @@ func run(t *testing.T, kind Kind, address, dir string, options Options) *Peer {
 		}
 	})
 	return p
+}
+
+// Shows reports whether a sample is good, and exactly one of a [Variable]'s values.
+func Shows(sample ngsild.Sample, want json.RawMessage) bool {
+	var compact bytes.Buffer
+	if sample.JSON != "" {
+		return json.Compact(&compact, want) == nil && sample.JSON == compact.String() && sample.Quality.Good()
+	}
+	var number float64
+	err := json.Unmarshal([]byte(strings.NewReplacer("true", "1", "false", "0").Replace(string(want))), &number)
+	return err == nil && sample.Usable() && sample.Value == number && number <= 1<<53 && number >= -1<<53
 }
