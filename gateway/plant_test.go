@@ -101,6 +101,16 @@ func (p *plant) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // start runs a new gateway on the plant's folder, and waits for its machines.
 func (p *plant) start() *plant {
 	p.t.Helper()
+	p.launch()
+	for i := range p.gateway.Machines() {
+		testkit.Await(p.t, "a connection", func() bool { return p.gateway.Machines()[i].Connected })
+	}
+	return p
+}
+
+// launch does not wait.
+func (p *plant) launch() {
+	p.t.Helper()
 	g, err := gateway.New(p.config)
 	if err == nil {
 		err = g.Open()
@@ -115,10 +125,6 @@ func (p *plant) start() *plant {
 		routes.Close()
 		return errors.Join(err, g.Close())
 	})
-	for i := range g.Machines() {
-		testkit.Await(p.t, "a connection", func() bool { return g.Machines()[i].Connected })
-	}
-	return p
 }
 
 func (p *plant) halt() {

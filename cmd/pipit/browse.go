@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pipit-fn/pipit/gateway"
 	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/internal/uaclient"
 )
@@ -44,12 +44,13 @@ func browseCommand() *cobra.Command {
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use:     "browse ENDPOINT",
-		Short:   "List an OPC UA server's variables, as configuration ready to paste",
-		Example: "  pipit browse opc.tcp://127.0.0.1:4840 > pipit.yaml",
-		Args:    oneArgument("an endpoint such as opc.tcp://127.0.0.1:4840"),
+		Use:   "browse ENDPOINT",
+		Short: "List an OPC UA server's variables, as configuration ready to paste",
+		Example: `  pipit browse opc.tcp://127.0.0.1:4840
+  pipit browse opc.tcp://127.0.0.1:4840 --trust plc.der --username operator --password-file password`,
+		Args: oneArgument("an endpoint such as opc.tcp://127.0.0.1:4840"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			server.Endpoint, server.Data, server.Logger = args[0], filepath.Join(server.Data, "gateway"), newLogger(cmd, slog.LevelInfo)
+			server.Endpoint, server.Data, server.Logger = args[0], gateway.Folder(server.Data), newLogger(cmd, slog.LevelInfo)
 			variables, err := browse(cmd, &server, scope)
 			if err != nil {
 				return err
