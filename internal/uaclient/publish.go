@@ -130,7 +130,9 @@ func (s *Subscription) publish(ctx context.Context) (_ *published, err error) {
 	resp, err := s.call.Wait(ctx, s.keepAlive+s.session.server.Security.timeout())
 	if errors.Is(err, channel.ErrUnanswered) { // is it the subscription, or only now the connection?
 		if err = s.session.Ping(ctx); err == nil {
-			resp, err = s.call.Wait(ctx, stallAfter)
+			if resp, err = s.call.Wait(ctx, stallAfter); errors.Is(err, channel.ErrUnanswered) {
+				err = errors.New("it answers, but has stopped publishing")
+			}
 		}
 	}
 	if err != nil {

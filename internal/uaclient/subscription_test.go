@@ -13,7 +13,6 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/internal/uaclient"
-	"github.com/pipit-fn/pipit/internal/uaclient/channel"
 	"github.com/pipit-fn/pipit/internal/uaserver"
 )
 
@@ -218,9 +217,7 @@ func TestASubscriptionThatFallsSilentIsGivenUp(t *testing.T) {
 	s.server.Security.Timeout, w.request.KeepAlive = 0, 30*time.Second
 	w.resume(s.server, nil)
 	w.ExpectKeepAlives(100 * time.Millisecond)
-	if err := w.failure(); !errors.Is(err, channel.ErrUnanswered) {
-		t.Fatalf("got %v", err)
-	}
+	testkit.WantError(t, w.failure(), "has stopped publishing")
 	s.server.Security.Timeout = patient
 	if w.resume(s.server, w.Bookmark()); w.Resumed() {
 		t.Error("the silent subscription was resumed")
