@@ -49,7 +49,7 @@ func header(key string) http.Header {
 }
 
 func onHTTP(t *testing.T) platform {
-	instance, closeEnv, err := faasenv.NewInstance(sum)
+	instance, err := faasenv.NewInstance(sum)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +63,7 @@ func onHTTP(t *testing.T) platform {
 		if err := <-done; err != nil {
 			t.Error(err)
 		}
-		closeEnv()
+		instance.Close()
 	})
 	return func(key, body string) (int, func(string) string, []byte) {
 		req, _ := http.NewRequest(http.MethodPost, "http://"+listener.Addr().String(), strings.NewReader(body))

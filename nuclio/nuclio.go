@@ -35,7 +35,7 @@ func New(fn *faas.Function) *Adapter {
 	a := new(Adapter)
 	a.open = sync.OnceValue(func() (err error) {
 		if a.courier, err = shim.NewCourier(a.call); err == nil {
-			a.instance, _, err = faasenv.NewInstance(fn) // the connections last as long as the process
+			a.instance, err = faasenv.NewInstance(fn) // the connections last as long as the process
 		}
 		return err
 	})

@@ -56,7 +56,7 @@ func (k *keeper) obey(ctx context.Context, c Command) (ngsild.Entity, error) {
 	if err != nil {
 		return ngsild.Entity{}, err
 	}
-	return r.entity()
+	return r.entity(ctx)
 }
 
 func (r *record) obey(c Command, now time.Time) error {

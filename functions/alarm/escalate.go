@@ -1,6 +1,7 @@
 package alarm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,6 +116,13 @@ func (r *record) escalate(f Finding, rules rules, now time.Time) {
 		at = now
 	}
 	e.Unsent = append(e.Unsent, next.issue(a.Source, fmt.Sprintf("%s-%d", r.Stamp.Epoch, r.Stamp.Seq), at, rules.commandWithin))
+}
+
+// join puts new commands in the trace of the call that decided on them, even if a later one sends them.
+func (e *escalation) join(traceparent string) {
+	for i, c := range e.Unsent {
+		e.Unsent[i].Traceparent = cmp.Or(c.Traceparent, traceparent)
+	}
 }
 
 // withhold tells people that the machine may not be stopped for them.

@@ -100,7 +100,7 @@ func (r *record) open(ctx context.Context, id string) error {
 func write(ctx context.Context, r record) error {
 	const attempts = 5
 	for range attempts {
-		e, err := r.entity()
+		e, err := r.entity(ctx)
 		if err == nil {
 			err = faas.Broker(ctx).Replace(ctx, e)
 		}

@@ -1,8 +1,10 @@
 package alarm
 
 import (
+	"context"
 	"time"
 
+	"github.com/pipit-fn/pipit/runtime/faas"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -60,7 +62,7 @@ func (r *record) clear(at time.Time) {
 	r.announce(EventCleared)
 }
 
-func (r *record) entity() (ngsild.Entity, error) {
+func (r *record) entity(ctx context.Context) (ngsild.Entity, error) {
 	mapping, err := ngsild.NewMapping[Alarm]()
 	if err != nil {
 		return ngsild.Entity{}, err
@@ -70,6 +72,6 @@ func (r *record) entity() (ngsild.Entity, error) {
 		return e, err
 	}
 	e.Type = ResultType
-	e.Attributes[ngsild.ResultStamp], err = ngsild.NewProperty(r.Stamp)
-	return e, err
+	e.Attributes[ngsild.ResultStamp] = r.Stamp.Property(faas.Info(ctx).Traceparent)
+	return e, nil
 }

@@ -30,6 +30,7 @@ func (k *keeper) weigh(ctx context.Context, f Finding) (ngsild.Entity, error) {
 	}
 	r, wrote, err := k.apply(ctx, f.ID+":"+Name, func(r *record, now time.Time) error {
 		r.weigh(f, k.rules, now)
+		r.Escalation.join(faas.Info(ctx).Traceparent)
 		return nil
 	})
 	if err != nil {
@@ -37,7 +38,7 @@ func (k *keeper) weigh(ctx context.Context, f Finding) (ngsild.Entity, error) {
 	} else if !wrote {
 		return ngsild.Entity{}, faas.ErrSkip
 	}
-	return r.entity()
+	return r.entity(ctx)
 }
 
 // watch follows a machine's verdicts.

@@ -28,7 +28,7 @@ func Command(ctx context.Context, machine, name string, within time.Duration, ar
 	if err != nil {
 		return fmt.Errorf("timing the command %s: %w", name, err)
 	}
-	e, err := ngsild.Command{Machine: machine, Name: name, Arguments: arguments, ID: id, IssuedAt: at, Deadline: at.Add(within)}.Entity(function)
+	e, err := ngsild.Command{Machine: machine, Name: name, Arguments: arguments, ID: id, IssuedAt: at, Deadline: at.Add(within), Traceparent: c.span.String()}.Entity(function)
 	if err != nil {
 		return Permanent(fmt.Errorf("the command %s: %w", name, err))
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -20,6 +21,7 @@ type call struct {
 	key, stateKey string
 	trigger       *Trigger
 	run           *host.Run
+	span          trace.Span
 	report        host.StepReport
 	drafts        []string // the keys of those that it has written
 
@@ -59,7 +61,7 @@ func current(ctx context.Context) (*call, string) {
 func (c *call) id() string { return c.instance.id + "-" + strconv.FormatUint(c.number, 10) }
 
 func (c *call) logger(function string) *slog.Logger {
-	logger := c.instance.env.Logger.With("function", function, "invocation", c.id())
+	logger := c.instance.env.Logger.With("function", function, "invocation", c.id(), c.span.Attr())
 	if c.scope.Entity != "" {
 		logger = logger.With("entity", c.scope.Entity)
 	}
@@ -81,6 +83,9 @@ type Invocation struct {
 	Trigger *Trigger
 	// Run is the id of the workflow's run, if the call is a step of one.
 	Run string
+	// Traceparent is the call's place in a W3C trace, or "". Send it as the header of that name
+	// to have a service that the handler calls join the trace.
+	Traceparent string
 }
 
 // Trigger describes an event from one of the platform's own triggers, or the bridge's reminder.
@@ -106,10 +111,10 @@ func Info(ctx context.Context) Invocation {
 	if c == nil {
 		return Invocation{}
 	}
-	return Invocation{ID: c.id(), IdempotencyKey: c.key, Tenant: c.scope.Tenant, Entity: c.scope.Entity, Trigger: c.trigger, Run: c.runID()}
+	return Invocation{ID: c.id(), IdempotencyKey: c.key, Tenant: c.scope.Tenant, Entity: c.scope.Entity, Trigger: c.trigger, Run: c.runID(), Traceparent: c.span.String()}
 }
 
-// Logger returns a logger that names the function, the invocation and the entity.
+// Logger returns a logger that names the function, the invocation, the entity and the trace.
 func Logger(ctx context.Context) *slog.Logger {
 	c, function := current(ctx)
 	if c == nil {

@@ -85,7 +85,7 @@ func (f *Function) serveEntity(ctx context.Context, c *call, run func(context.Co
 		f.relate(&result, source)
 		input, _ := source.Stamp()
 		if stamp, ok := c.nextStamp(input); ok {
-			result.Attributes[ngsild.ResultStamp], _ = ngsild.NewProperty(stamp) // a stamp always encodes
+			result.Attributes[ngsild.ResultStamp] = stamp.Property(c.span.String())
 		} else {
 			Logger(ctx).Warn("the input came after a later one, so its result is not written", "seq", input.Seq)
 		}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -84,6 +85,7 @@ func (in *instance) Invoke(ctx context.Context, req host.Request) host.Response 
 	resp.Cold = c.number == 1 || !in.Ready()
 
 	timeout, err := c.readHeaders(req.Header)
+	c.span = in.env.Tracer.Start(c.span.Context, trace.Server, "serve", in.fn.name)
 	began := time.Now()
 	bounded := &deadline{parent: ctx, call: c, at: began.Add(timeout)}
 	defer bounded.end()
@@ -102,6 +104,7 @@ func (in *instance) Invoke(ctx context.Context, req host.Request) host.Response 
 		if resp.ContentType = c.function().contentType; c.report.Inline {
 			resp.ContentType = contentBytes
 		}
+		c.endSpan(&resp, nil)
 		return resp
 	}
 	resp.Status, resp.Body = statusOf(err), nil
@@ -110,6 +113,7 @@ func (in *instance) Invoke(ctx context.Context, req host.Request) host.Response 
 		resp.ContentType = contentJSON
 		resp.Body, _ = json.Marshal(map[string]string{"error": err.Error()}) // strings always encode
 	}
+	c.endSpan(&resp, err)
 	return resp
 }
 
@@ -128,6 +132,7 @@ func (c *call) readHeaders(header func(string) string) (time.Duration, error) {
 		}
 		return value
 	}
+	c.span.Context = trace.Parse(header(trace.Header))
 	c.key, c.stateKey = read(host.HeaderIdempotencyKey), read(host.HeaderStateKey)
 	c.scope.Tenant, c.scope.Entity = read(host.HeaderTenant), read(host.HeaderEntity)
 	if text := header(host.HeaderTrigger); text != "" {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -18,6 +19,8 @@ type Env struct {
 	Entities EntityStore
 	Steps    StepStore
 	Logger   *slog.Logger
+	// Tracer gives each call a span. Without one, a caller's trace is still logged and passed on.
+	Tracer *trace.Tracer
 	// Setting returns a function's setting, or "".
 	Setting func(function, name string) string
 	// Timeout bounds a call. The default is 30 seconds; a caller can shorten it.

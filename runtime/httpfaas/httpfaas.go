@@ -19,19 +19,19 @@ import (
 // or at the address in PIPIT_LISTEN, configured by [faasenv.FromEnvironment].
 //
 // Every path calls the function, but for /_/health, which answers once the server
-// listens, and /_/ready, which answers 200 once the start hooks have succeeded.
+// listens; /_/ready, which answers 200 once the start hooks have succeeded; and /_/metrics.
 //
 // Main returns after SIGTERM or SIGINT, once the calls under way have finished. If
 // the function cannot start, it prints why and exits with status 1.
 func Main(fn *faas.Function) {
 	workload.Main(func() (workload.Service, error) {
-		instance, closeEnv, err := faasenv.NewInstance(fn)
+		instance, err := faasenv.NewInstance(fn)
 		if err != nil {
 			return workload.Service{}, err
 		}
 		return workload.Service{
-			Name: fn.Name(), Kind: instance.Kind(), Start: instance.Start, Close: closeEnv,
-			Handle: func(ctx context.Context, rc *fasthttp.RequestCtx) { workload.Invoke(ctx, rc, instance) },
+			Name: fn.Name(), Kind: instance.Kind(), Start: instance.Start, Close: instance.Close, Tracer: instance.Tracer,
+			Handle: func(ctx context.Context, rc *fasthttp.RequestCtx) { workload.Invoke(ctx, rc, instance.Instance) },
 		}, nil
 	})
 }

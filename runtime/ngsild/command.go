@@ -30,6 +30,8 @@ type Command struct {
 	// IssuedAt is the time of the event or decision behind it, and orders a machine's commands.
 	IssuedAt time.Time `json:"issuedAt"`
 	Deadline time.Time `json:"deadline"`
+	// Traceparent, if set, is the W3C trace that the gateway's work on it joins.
+	Traceparent string `json:"traceparent,omitempty"`
 }
 
 // commandValue is the value of a command's attribute.
@@ -38,6 +40,8 @@ type commandValue struct {
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	IssuedAt  time.Time       `json:"issuedAt"`
 	Deadline  time.Time       `json:"deadline"`
+	// Traceparent is raw, so that a wrong one does not keep a machine from halting.
+	Traceparent json.RawMessage `json:"traceparent,omitempty"`
 }
 
 // Entity returns what an issuer writes to the broker. Each of its commands has an
@@ -51,6 +55,9 @@ func (c Command) Entity(issuer string) (Entity, error) {
 	value := commandValue{ID: c.ID, IssuedAt: c.IssuedAt.UTC(), Deadline: c.Deadline.UTC()}
 	if len(c.Arguments) > 0 {
 		value.Arguments, _ = json.Marshal(c.Arguments) // strings always encode
+	}
+	if c.Traceparent != "" {
+		value.Traceparent, _ = json.Marshal(c.Traceparent)
 	}
 	property, err := NewProperty(value)
 	e := Entity{
@@ -104,7 +111,8 @@ func parseCommand(machine, name string, a Attribute) (Command, error) {
 	default:
 		arguments, err = parseArguments(value.Arguments)
 	}
-	c := Command{machine, name, arguments, value.ID, value.IssuedAt, value.Deadline}
+	c := Command{machine, name, arguments, value.ID, value.IssuedAt, value.Deadline, ""}
+	_ = json.Unmarshal(value.Traceparent, &c.Traceparent)
 	if err == nil {
 		err = c.check()
 	}

@@ -29,6 +29,16 @@ type Stamp struct {
 	Seq uint64 `json:"seq"`
 }
 
+// Property returns the stamp as a [ResultStamp]. With a W3C traceparent, which no broker would
+// pass on as a header, the calls that the result triggers join that trace.
+func (s Stamp) Property(traceparent string) Attribute {
+	property, _ := NewProperty(struct { // text and numbers always encode
+		Stamp
+		Traceparent string `json:"traceparent,omitempty"`
+	}{s, traceparent})
+	return property
+}
+
 // Stamp returns the identity of the entity's latest write: its [ResultStamp] or its
 // [WindowStamp]. Without either, it is that of the window that was observed last.
 func (e Entity) Stamp() (Stamp, bool) {

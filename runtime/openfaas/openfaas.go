@@ -20,12 +20,12 @@ import (
 // [faasenv.FromEnvironment]. The template has no start-up phase, so the first call
 // runs the start hooks, and a bad configuration is reported by every call.
 func Handler(fn *faas.Function) func(sdk.Request) (sdk.Response, error) {
-	instance, _, err := faasenv.NewInstance(fn) // the connections last as long as the process
+	instance, err := faasenv.NewInstance(fn) // the connections last as long as the process
 	if err != nil {
 		slog.Error("the function cannot start", "function", fn.Name(), "error", err)
 		broken := faas.JSON(fn.Name(), func(context.Context, struct{}) (struct{}, error) { return struct{}{}, err },
 			faas.OnStart(func(context.Context) error { return err }))
-		instance = broken.Instance(host.Env{})
+		return gohttp.Adapt(broken.Instance(host.Env{}))
 	}
 	return gohttp.Adapt(instance)
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/pipit-fn/pipit/runtime/faas"
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/logs"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
@@ -29,12 +31,13 @@ type Config struct {
 	Timeout time.Duration
 	Setting func(function, name string) string
 	Logger  *slog.Logger
+	Tracer  *trace.Tracer
 }
 
 // Open returns the environment, and a function that closes its connections. It
 // dials nothing: a service that is down fails calls, not the start.
 func (c Config) Open() (host.Env, func(), error) {
-	env := host.Env{Logger: c.Logger, Setting: c.Setting, Timeout: c.Timeout}
+	env := host.Env{Logger: c.Logger, Tracer: c.Tracer, Setting: c.Setting, Timeout: c.Timeout}
 	if c.BrokerURL != "" {
 		broker, err := ngsild.NewClient(c.BrokerURL, nil)
 		if err == nil {
@@ -76,19 +79,32 @@ func (c Config) Open() (host.Env, func(), error) {
 // Placeholder is the name in a handler that faas-cli new has made, which cannot know the real one.
 const Placeholder = "rename-me"
 
+// Instance is a function's, with what its host must know besides.
+type Instance struct {
+	host.Instance
+	// Tracer is nil unless traces are exported.
+	Tracer *trace.Tracer
+	// Close exports the last spans, and closes the connections.
+	Close func()
+}
+
 // NewInstance returns an instance of fn that is configured by the process's
-// environment, and a function that closes its connections.
-func NewInstance(fn *faas.Function) (host.Instance, func(), error) {
+// environment, as are its log and its traces.
+func NewInstance(fn *faas.Function) (Instance, error) {
 	config, err := FromEnvironment()
-	if err != nil {
-		return nil, nil, err
+	if err = errors.Join(err, logs.SetDefault()); err != nil {
+		return Instance{}, err
 	}
 	if fn.Name() == Placeholder && config.RedisURL+config.Skylark.Local != "" && os.Getenv("PIPIT_DEV") == "" {
-		return nil, nil, errors.New(`the function is still named "` + Placeholder + `", and would share its state with every other that is; give it its own name in its source`)
+		return Instance{}, errors.New(`the function is still named "` + Placeholder + `", and would share its state with every other that is; give it its own name in its source`)
 	}
 	env, closeEnv, err := config.Open()
 	if err != nil {
-		return nil, nil, err
+		return Instance{}, err
 	}
-	return fn.Instance(env), closeEnv, nil
+	env.Tracer = trace.Open(fn.Name(), os.Getenv, slog.Default())
+	return Instance{fn.Instance(env), env.Tracer, func() {
+		env.Tracer.Close()
+		closeEnv()
+	}}, nil
 }

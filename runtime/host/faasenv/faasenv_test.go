@@ -76,7 +76,7 @@ func TestASecretInAFile(t *testing.T) {
 
 func TestAnUnnamedFunctionSharesNoState(t *testing.T) {
 	t.Setenv("PIPIT_STATE_REDIS", "redis://127.0.0.1:1")
-	_, _, err := faasenv.NewInstance(faas.JSON(faasenv.Placeholder, func(context.Context, int) (int, error) { return 0, nil }))
+	_, err := faasenv.NewInstance(faas.JSON(faasenv.Placeholder, func(context.Context, int) (int, error) { return 0, nil }))
 	if err == nil || !strings.Contains(err.Error(), "give it its own name") {
 		t.Errorf("got %v", err)
 	}

@@ -15,8 +15,8 @@ import (
 type settings struct {
 	address string
 	// supervised makes the process end when its standard input does.
-	supervised, logJSON bool
-	maxInFlight         int64
+	supervised  bool
+	maxInFlight int64
 	// timeout bounds a call, and linger is how long calls are still taken after a signal.
 	timeout, linger time.Duration
 	timeouts
@@ -32,7 +32,6 @@ func readSettings() (settings, error) {
 	return settings{
 		address:     cmp.Or(os.Getenv("PIPIT_LISTEN"), ":"+strconv.Itoa(cmp.Or(port, 8080))),
 		supervised:  os.Getenv("PIPIT_SUPERVISED") != "",
-		logJSON:     os.Getenv("PIPIT_SUPERVISED") == "json",
 		maxInFlight: int64(maxInFlight),
 		timeout:     timeout,
 		linger:      linger,

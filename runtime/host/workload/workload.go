@@ -22,6 +22,8 @@ import (
 
 	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/host/frames"
+	"github.com/pipit-fn/pipit/runtime/host/logs"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 )
 
 // The headers with which /_/ready says what it serves. It gives the longest call
@@ -37,10 +39,12 @@ type Service struct {
 	Kind host.Kind
 	// Start, if set, gates readiness. Calls are not held back for it.
 	Start func(context.Context) error
-	// Handle serves every path but the probes'. The context ends if the caller hangs up.
+	// Handle serves every path but the probes' and /_/metrics. The context ends if the caller hangs up.
 	Handle func(context.Context, *fasthttp.RequestCtx)
 	// Close, if set, runs after the last call.
 	Close func()
+	// Tracer, if set, has its spans counted in the metrics.
+	Tracer *trace.Tracer
 }
 
 // Main serves what open returns, as the environment says. It returns after SIGTERM
@@ -55,11 +59,8 @@ func Main(open func() (Service, error)) {
 
 func run(open func() (Service, error)) error {
 	set, err := readSettings()
-	if err != nil {
+	if err = errors.Join(err, logs.SetDefault()); err != nil {
 		return err
-	}
-	if set.logJSON {
-		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 	}
 	ctx, stop := untilStopped(set.supervised)
 	defer stop()
@@ -111,6 +112,7 @@ type process struct {
 	settings
 	started, stopping atomic.Bool
 	inFlight          atomic.Int64
+	meter             meter
 }
 
 // run serves until ctx ends or the start fails.
@@ -171,6 +173,8 @@ func (p *process) handle(ctx context.Context, rc *fasthttp.RequestCtx) {
 		rc.SetBodyString("OK")
 	case "/_/ready":
 		p.ready(rc)
+	case "/_/metrics":
+		p.metrics(rc)
 	default:
 		p.call(ctx, rc)
 	}
@@ -193,14 +197,14 @@ func (p *process) ready(rc *fasthttp.RequestCtx) {
 }
 
 func (p *process) call(ctx context.Context, rc *fasthttp.RequestCtx) {
-	if p.maxInFlight > 0 {
-		defer p.inFlight.Add(-1)
-		if p.inFlight.Add(1) > p.maxInFlight {
-			p.refuse(rc)
-			return
-		}
+	began := time.Since(startedAt)
+	defer p.inFlight.Add(-1)
+	if n := p.inFlight.Add(1); p.maxInFlight > 0 && n > p.maxInFlight {
+		p.refuse(rc)
+	} else {
+		p.Handle(ctx, rc)
 	}
-	p.Handle(ctx, rc)
+	p.meter.count(rc.Response.StatusCode(), time.Since(startedAt)-began)
 }
 
 func (p *process) refuse(rc *fasthttp.RequestCtx) {
