@@ -84,12 +84,12 @@ func TestUpdateRaisesRequirementsAndLowersNone(t *testing.T) {
 
 	// As an earlier release would have left it.
 	copied := filepath.Join(dir, scaffold.RuntimeDir)
-	if _, err := (folder.Files{"runtime/faas/wire.go": {Data: []byte("old")}, "runtime/faas/gone.go": {}}).Sync(copied, false); err != nil || !scaffold.Outdated(dir) {
+	if _, err := (folder.Files{"runtime/host/wire.go": {Data: []byte("old")}, "runtime/faas/gone.go": {}}).Sync(copied, false); err != nil || !scaffold.Outdated(dir) {
 		t.Fatalf("not outdated: %v", err)
 	}
 	_, err = scaffold.Update(dir, false)
 	if _, gone := os.Stat(filepath.Join(copied, "runtime/faas/gone.go")); err != nil || gone == nil ||
-		testkit.Read(t, copied, "runtime/faas/wire.go") != testkit.Read(t, "../../runtime/faas/wire.go") {
+		testkit.Read(t, copied, "runtime/host/wire.go") != testkit.Read(t, "../../runtime/host/wire.go") {
 		t.Errorf("the copy was not refreshed: %v", err)
 	}
 }
