@@ -113,6 +113,7 @@ func TestEveryValueOfARealGatewayArrivesOnceInOrder(t *testing.T) {
 			p.produce()
 			p.start()
 			p.produce()
+			testkit.Await(t, "a fetch", func() bool { return p.status().Fetched > 0 })
 			p.embedded.Store(broker.New(broker.Options{}))
 			p.produce()
 			p.stop()
@@ -141,8 +142,8 @@ func TestEveryValueOfARealGatewayArrivesOnceInOrder(t *testing.T) {
 			}
 			expect(t, got, want...)
 			expect(t, keys, keysOf(strings.TrimSuffix(keys[0], "1"), 1, len(keys))...)
-			if s := p.status(); s.Fetched == 0 || strings.Contains(p.log.String(), "events are missed") {
-				t.Error("nothing was fetched, or something is missed")
+			if strings.Contains(p.log.String(), "events are missed") {
+				t.Error("events are reported as missed")
 			}
 		})
 	}
