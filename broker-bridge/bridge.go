@@ -27,6 +27,7 @@ import (
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/spool"
 	"github.com/pipit-fn/pipit/internal/subscriber"
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 // lastCalls is how long a stopped bridge waits for the calls under way.
@@ -60,11 +61,16 @@ type Bridge struct {
 	parked map[string][]string
 }
 
-// New checks the configuration. It touches neither disk nor network.
+// New checks the configuration. It reads the CA, and touches nothing else on disk or the network.
 func New(config Config) (*Bridge, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
+	trust, err := secure.Trust(config.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	config.trust = trust
 	config.Logger, config.Triggers = cmp.Or(config.Logger, slog.Default()), slices.Clone(config.Triggers)
 	config.URL, config.ProxyURL = strings.TrimRight(config.URL, "/"), strings.TrimRight(config.ProxyURL, "/")
 	config.Spool.Size = cmp.Or(config.Spool.Size, defaultSpool)
@@ -107,7 +113,7 @@ func (b *Bridge) Close() error {
 // Handler serves POST /notify and /healthz, and to callers with the token /status, /letters and /removed.
 func (b *Bridge) Handler() http.Handler {
 	mux := listen.Routes(b.config.Token, b.Status)
-	mux.HandleFunc("POST /notify", b.notify)
+	mux.Open("POST /notify", http.HandlerFunc(b.notify))
 	b.addOperatorRoutes(mux)
 	return mux
 }

@@ -3,6 +3,7 @@ package bridge
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 const (
@@ -42,10 +44,10 @@ type call struct {
 }
 
 // newCaller's connections are closed when ctx ends, which is how fasthttp's calls are cut short.
-func newCaller(ctx context.Context, url, token string) *caller {
+func newCaller(ctx context.Context, url, token string, trust *tls.Config) *caller {
 	dialer := net.Dialer{Timeout: dialTimeout}
 	return &caller{url: url, token: token, turns: make(chan struct{}, maxCalls), client: &fasthttp.Client{
-		Name: "pipit-bridge", MaxConnsPerHost: maxCalls, WriteTimeout: time.Minute,
+		Name: "pipit-bridge", MaxConnsPerHost: maxCalls, WriteTimeout: time.Minute, TLSConfig: trust,
 		StreamResponseBody: true, MaxResponseBodySize: maxAnswer, ReadBufferSize: 16 << 10,
 		Dial: func(address string) (net.Conn, error) {
 			conn, err := dialer.DialContext(ctx, "tcp", address)
@@ -113,7 +115,7 @@ func (c *caller) call(call call) (int, error) {
 	var failure error
 	if status/100 != 2 {
 		cause, _ := io.ReadAll(io.LimitReader(body, maxCause))
-		failure = fmt.Errorf("status %d: %s", status, bytes.TrimSpace(cause))
+		failure = fmt.Errorf("status %d: %s", status, bytes.TrimSpace(secure.Redact(cause, c.token)))
 	}
 	if _, err := io.Copy(io.Discard, body); err != nil {
 		resp.SetConnectionClose() // the status stands, but the connection cannot be used again

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -50,9 +51,13 @@ type Config struct {
 	// Token is sent to the proxy and the gateways, and guards the bridge's own routes. Notifications
 	// must carry a secret derived from it, since anyone who can read the broker can read that secret.
 	Token string
+	// CAFile holds the authorities to trust for the proxy and the gateways, in place of the system's.
+	CAFile string
 	// Data is the folder in which the bridge makes its own, bridge.
 	Data   string
 	Logger *slog.Logger
+
+	trust *tls.Config // from CAFile
 }
 
 func (c Config) validate() error {

@@ -65,7 +65,7 @@ func newGateways(c Config) *gateways {
 	gs := &gateways{logger: c.Logger}
 	gs.news.Store(new(make(chan struct{})))
 	for _, url := range slices.Compact(slices.Sorted(slices.Values(c.Gateways))) {
-		g := &gateway{url: url, client: history.NewClient(url, c.Token), asked: make(chan struct{}, 1), fetches: make(chan struct{}, maxFetches)}
+		g := &gateway{url: url, client: history.NewClient(url, c.Token, c.trust), asked: make(chan struct{}, 1), fetches: make(chan struct{}, maxFetches)}
 		g.report.Store(new(report))
 		gs.all = append(gs.all, g)
 	}

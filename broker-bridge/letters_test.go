@@ -73,7 +73,4 @@ func TestOperatorRoutesAreGuarded(t *testing.T) {
 			t.Errorf("%s: %d without the token, and %d with it", route, without.Code, with.Code)
 		}
 	}
-	if w := r.request("POST", "/letters/replay", "", "Authorization", "Bearer secret", "Sec-Fetch-Site", "cross-site"); w.Code != http.StatusForbidden {
-		t.Errorf("another site's page got %d", w.Code)
-	}
 }

@@ -13,9 +13,7 @@ type Affected struct {
 	Count int `json:"count"`
 }
 
-func (b *Bridge) addOperatorRoutes(mux *http.ServeMux) {
-	// Without a token, a page in the operator's browser could otherwise replay them.
-	crossSite := http.NewCrossOriginProtection()
+func (b *Bridge) addOperatorRoutes(mux *listen.Mux) {
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /letters":         answer(func(req *http.Request) ([]Letter, error) { return b.Letters(req.FormValue("trigger")), nil }),
 		"GET /letters/{id}":    answer(func(req *http.Request) (Letter, error) { return b.Letter(req.PathValue("id")) }),
@@ -26,7 +24,7 @@ func (b *Bridge) addOperatorRoutes(mux *http.ServeMux) {
 		"DELETE /letters/{id}":      count(func(req *http.Request) (int, error) { return 1, b.DeleteLetter(req.PathValue("id")) }),
 		"DELETE /removed/{trigger}": count(func(req *http.Request) (int, error) { return b.Discard(req.PathValue("trigger")) }),
 	} {
-		mux.Handle(pattern, listen.Guard(b.config.Token, crossSite.Handler(handler)))
+		mux.Handle(pattern, handler)
 	}
 }
 

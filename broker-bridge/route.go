@@ -56,7 +56,7 @@ func notable(failures *atomic.Int64) bool { return backoff.Notable(int(failures.
 func newRoute(calls context.Context, t Trigger, c Config) *route {
 	t.Tenant, t.RetryFor = cmp.Or(t.Tenant, c.Broker.Tenant()), cmp.Or(t.RetryFor, defaultRetryFor)
 	r := &route{
-		Trigger: t, broker: c.Broker.WithTenant(t.Tenant), caller: newCaller(calls, c.ProxyURL+t.target(), c.Token),
+		Trigger: t, broker: c.Broker.WithTenant(t.Tenant), caller: newCaller(calls, c.ProxyURL+t.target(), c.Token, c.trust),
 		logger: c.Logger.With("trigger", t.Name), pattern: regexp.MustCompilePOSIX(t.IDPattern), lapsed: make(chan struct{}, 1),
 		rules: rules{backfill: t.Backfill, patience: cmp.Or(c.Patience, defaultPatience), hasQ: t.Q != "", hasAttributes: len(t.Attributes) > 0},
 	}

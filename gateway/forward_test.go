@@ -137,7 +137,7 @@ func TestDeliveredWindowsCanBeFetched(t *testing.T) {
 	p.await(func(s gateway.MachineStatus) bool { return s.Written == 5 && s.Waiting == 0 })
 	p.halt()
 	p.start().await(func(s gateway.MachineStatus) bool { return s.Waiting == 0 })
-	client := history.NewClient(p.url, token)
+	client := history.NewClient(p.url, token, nil)
 	defer client.Close()
 	epochs, err := client.Epochs(t.Context())
 	if err != nil || len(epochs) != 1 || epochs[0].ID != press || epochs[0].First != 1 || epochs[0].Last != 6 {
@@ -153,7 +153,7 @@ func TestDeliveredWindowsCanBeFetched(t *testing.T) {
 	}
 	_, err = client.Windows(t.Context(), press, "other", 1, 2)
 	testkit.WantError(t, err, "no such epoch")
-	_, err = history.NewClient(p.url, "wrong").Epochs(t.Context())
+	_, err = history.NewClient(p.url, "wrong", nil).Epochs(t.Context())
 	testkit.WantError(t, err, "401")
 }
 

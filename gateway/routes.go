@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/pipit-fn/pipit/gateway/command"
 	"github.com/pipit-fn/pipit/internal/listen"
 )
 
@@ -16,16 +17,15 @@ const maxSubscriptionBytes = 1 << 20
 // Handler serves /healthz, /status, /subscriptions, the bridge's /entities and /windows, and the broker's /commands/notify.
 func (g *Gateway) Handler() http.Handler {
 	mux := listen.Routes(g.config.Token, g.Status)
-	browsers := http.NewCrossOriginProtection() // without a token, any web page could post to loopback
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /entities": g.serveEpochs, "GET /windows": g.serveWindows,
 		"GET /subscriptions": g.listSubscriptions, "POST /subscriptions": g.addSubscription,
 		"GET /subscriptions/{name}": g.showSubscription, "DELETE /subscriptions/{name}": g.removeSubscription,
 	} {
-		mux.Handle(pattern, browsers.Handler(listen.Guard(g.config.Token, handler)))
+		mux.Handle(pattern, handler)
 	}
 	if g.commands != nil {
-		mux.Handle("/commands/", g.commands.Handler())
+		mux.Open("POST "+command.NotifyPath, g.commands.Handler())
 	}
 	return mux
 }

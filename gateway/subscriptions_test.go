@@ -55,7 +55,6 @@ func TestSubscriptionsThatAreRefused(t *testing.T) {
 		p.expect(want, "POST", "/subscriptions", strings.Replace(fast, change[0], change[1], 1))
 	}
 	testkit.Expect(t, "401", p.url+"/subscriptions", fast)
-	testkit.Expect(t, "403", p.url+"/subscriptions", fast, "Sec-Fetch-Site", "cross-site")
 	for i := range 8 {
 		p.expect("201", "POST", "/subscriptions", strings.Replace(fast, "fast", fmt.Sprint(i), 1))
 	}

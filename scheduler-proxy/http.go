@@ -42,9 +42,7 @@ func (p *Proxy) Handle(rc *fasthttp.RequestCtx) {
 		rc.SetBodyString("OK")
 		return
 	}
-	if token := p.table.Load().Token; token != "" && !listen.Authorized(string(rc.Request.Header.Peek("Authorization")), token) {
-		rc.Response.Header.Set("WWW-Authenticate", "Bearer")
-		workload.Fail(rc, fasthttp.StatusUnauthorized, listen.Unauthorized)
+	if !p.admit(rc) {
 		return
 	}
 	if rest, isCall := bytes.CutPrefix(path, []byte("/function/")); isCall {
@@ -71,6 +69,10 @@ func (p *Proxy) Handle(rc *fasthttp.RequestCtx) {
 	default:
 		workload.Fail(rc, fasthttp.StatusNotFound, "no such route; call /function/NAME or /workflow/NAME, or see /status, /decisions, /runs or /metrics")
 	}
+}
+
+func (p *Proxy) admit(rc *fasthttp.RequestCtx) bool {
+	return listen.AdmitFast(rc, p.table.Load().Token)
 }
 
 func (p *Proxy) handleCall(rc *fasthttp.RequestCtx, path []byte) {

@@ -13,7 +13,7 @@ func openBridge(c config.Config, at place) (server, error) {
 	if c.Bridge.URL == "" && at.self == "" {
 		return nil, errors.New("the bridge listens on every interface, so set bridge.url to where the broker reaches it")
 	}
-	broker, err := c.Broker.Client()
+	broker, err := c.BrokerClient()
 	if err != nil {
 		return nil, err
 	}

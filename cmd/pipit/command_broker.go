@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/config"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -15,19 +16,20 @@ import (
 // the token, and only when it asks: a real broker would pass it on to its subscribers.
 func (o *order) reach(ctx context.Context, c config.Config) (*ngsild.Client, error) {
 	configured := c.Broker.URL
-	c.Broker.URL = cmp.Or(o.url, configured, devURL)
-	broker, err := c.Broker.Client()
+	if c.Broker.URL = cmp.Or(o.url, configured, devURL(c)); c.Broker.URL != configured {
+		c.Broker.Auth = faasenv.BrokerAuth{} // they are the configured one's
+	}
+	broker, err := c.BrokerClient()
 	if err != nil {
 		return nil, err
 	}
 	err = probe(ctx, broker)
 	if refusal, ok := errors.AsType[*ngsild.Error](err); ok && refusal.Status == http.StatusUnauthorized && c.Token != "" && c.Broker.URL != configured {
 		broker.Close()
-		broker, _ = ngsild.NewClient(c.Broker.URL, &http.Client{ // the URL has been checked
-			Transport:     bearer{c.Token, &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}},
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		})
-		broker = broker.WithTenant(c.Broker.Tenant)
+		c.Broker.Auth.Token = c.Token
+		if broker, err = c.BrokerClient(); err != nil {
+			return nil, err
+		}
 		err = probe(ctx, broker)
 	}
 	if err != nil {
@@ -43,15 +45,4 @@ func probe(ctx context.Context, broker *ngsild.Client) error {
 		return err
 	}
 	return nil
-}
-
-type bearer struct {
-	token string
-	next  http.RoundTripper
-}
-
-func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+b.token)
-	return b.next.RoundTrip(r)
 }

@@ -11,11 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pipit-fn/pipit/internal/builder"
+	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/internal/dev"
 	"github.com/pipit-fn/pipit/internal/folder"
 )
 
-const devAddress, devURL = "127.0.0.1:8080", "http://" + devAddress
+const devAddress = "127.0.0.1:8080"
+
+func devURL(c config.Config) string { return localURL(c, devAddress) }
 
 func devCommand() *cobra.Command {
 	var options dev.Options

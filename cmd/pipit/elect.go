@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/internal/listen"
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 	"github.com/pipit-fn/pipit/scheduler-proxy/elect"
 	"github.com/pipit-fn/pipit/scheduler-proxy/elect/source"
 )
@@ -48,12 +48,23 @@ func (f *electFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	c, proxy, err := f.loadConfig(cmd)
+	c, err := f.loadConfig(cmd)
 	if err != nil {
 		return err
 	}
+	access := source.Access{Token: c.Token}
+	if access.TLS, err = secure.Trust(c.TLS.CAFile); err != nil {
+		return err
+	}
+	var proxy *source.Proxy
+	if c.Proxy.URL != "" {
+		if proxy, err = source.NewProxy(c.Proxy.URL, access); err != nil {
+			return err
+		}
+	}
+	f.cluster.PeerTLS = c.TLS.CertFile != "" // as this one does
 	logger := newLogger(cmd, slog.LevelInfo)
-	from, err := kind.open(cmd.Context(), &f.sourceFlags, c.Token, logger)
+	from, err := kind.open(cmd.Context(), &f.sourceFlags, access, logger)
 	if err != nil {
 		return err
 	}
@@ -70,10 +81,9 @@ func (f *electFlags) run(cmd *cobra.Command) error {
 	}
 	logger.Info("starting the elect service", "address", listener.Addr().String())
 	service := elect.NewService(f.node, topology, logger)
-	routes := http.NewServeMux()
-	routes.Handle("/", service.Handler(c.Token))
+	routes := service.Handler(c.Token)
 	if cluster, ok := from.(*source.Kubernetes); ok {
-		routes.Handle("GET "+source.RoundTripsRoute, listen.Guard(c.Token, cluster))
+		routes.Handle("GET "+source.RoundTripsRoute, cluster)
 	}
 	return runBeside(cmd.Context(), func(ctx context.Context) error {
 		var warm sync.WaitGroup
@@ -86,18 +96,13 @@ func (f *electFlags) run(cmd *cobra.Command) error {
 	}, listener, routes)
 }
 
-// loadConfig also returns the proxy, or nil if there is none.
-func (f *electFlags) loadConfig(cmd *cobra.Command) (c config.Config, proxy *source.Proxy, err error) {
-	if cmd.Flags().Changed("proxy") {
-		c, err = optionalConfig(cmd, f.config)
-		c.Proxy.URL = f.proxy
-	} else {
-		c, err = optionalConfig(cmd, f.config, "proxy")
+func (f *electFlags) loadConfig(cmd *cobra.Command) (config.Config, error) {
+	if !cmd.Flags().Changed("proxy") {
+		return optionalConfig(cmd, f.config, "proxy")
 	}
-	if err == nil && c.Proxy.URL != "" {
-		proxy, err = source.NewProxy(c.Proxy.URL, c.Token)
-	}
-	return c, proxy, err
+	c, err := optionalConfig(cmd, f.config)
+	c.Proxy.URL = f.proxy
+	return c, err
 }
 
 // firstTopology fails on a bad file. A remote source may come up later, so it is not waited for long.

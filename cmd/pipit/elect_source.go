@@ -40,7 +40,7 @@ type sourceKind struct {
 	options  []string
 	interval time.Duration
 	remote   bool
-	open     func(ctx context.Context, f *sourceFlags, token string, logger *slog.Logger) (source.Source, error)
+	open     func(ctx context.Context, f *sourceFlags, access source.Access, logger *slog.Logger) (source.Source, error)
 }
 
 var sourceKinds = []sourceKind{
@@ -109,13 +109,13 @@ func (f *sourceFlags) choose(cmd *cobra.Command) (sourceKind, error) {
 	return chosen, nil
 }
 
-func openTopologyFile(_ context.Context, f *sourceFlags, _ string, _ *slog.Logger) (source.Source, error) {
+func openTopologyFile(_ context.Context, f *sourceFlags, _ source.Access, _ *slog.Logger) (source.Source, error) {
 	return source.NewFile(f.file), nil
 }
 
 // openNodeInfo also asks for this node's name, if that is not given.
-func openNodeInfo(ctx context.Context, f *sourceFlags, token string, _ *slog.Logger) (source.Source, error) {
-	info, err := source.NewNodeInfo(f.nodeInfo, token)
+func openNodeInfo(ctx context.Context, f *sourceFlags, access source.Access, _ *slog.Logger) (source.Source, error) {
+	info, err := source.NewNodeInfo(f.nodeInfo, access)
 	if err == nil && f.node == "" {
 		if f.node, err = info.Head(ctx); err != nil {
 			err = fmt.Errorf("asking for this node's name: %w; give it with --node", err)
@@ -124,16 +124,16 @@ func openNodeInfo(ctx context.Context, f *sourceFlags, token string, _ *slog.Log
 	return info, err
 }
 
-func openKubernetes(_ context.Context, f *sourceFlags, token string, _ *slog.Logger) (source.Source, error) {
+func openKubernetes(_ context.Context, f *sourceFlags, access source.Access, _ *slog.Logger) (source.Source, error) {
 	host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
 	if host == "" || port == "" {
 		return nil, errors.New("--kubernetes is for a pod; elsewhere, set KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT, and give --service-account")
 	}
-	f.cluster.URL, f.cluster.Head, f.cluster.Token = "https://"+net.JoinHostPort(host, port), f.node, token
+	f.cluster.URL, f.cluster.Head, f.cluster.Access = "https://"+net.JoinHostPort(host, port), f.node, access
 	return source.NewKubernetes(f.cluster)
 }
 
-func openOrbits(_ context.Context, f *sourceFlags, _ string, logger *slog.Logger) (source.Source, error) {
+func openOrbits(_ context.Context, f *sourceFlags, _ source.Access, logger *slog.Logger) (source.Source, error) {
 	if f.at != "" {
 		start, err := time.Parse(time.RFC3339, f.at)
 		if err != nil {

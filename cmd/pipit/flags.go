@@ -21,7 +21,7 @@ func addConfigFlag(cmd *cobra.Command, path *string) {
 func optionalConfig(cmd *cobra.Command, path string, sections ...string) (config.Config, error) {
 	c, err := config.Load(path, sections...)
 	if errors.Is(err, fs.ErrNotExist) && !cmd.Flags().Changed("config") {
-		return config.Config{}.WithToken()
+		return config.Config{}.WithEnvironment()
 	}
 	return c, err
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func openGateway(c config.Config, at place) (server, error) {
-	broker, err := c.Broker.Client()
+	broker, err := c.BrokerClient()
 	if err != nil {
 		return nil, err
 	}

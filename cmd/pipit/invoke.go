@@ -99,14 +99,17 @@ type reply struct {
 
 // send asks for the input once it knows where that goes.
 func (call invocation) send(cmd *cobra.Command, name string, input func() ([]byte, error)) (reply, error) {
-	req, err := call.request(cmd, name, input)
+	c, err := optionalConfig(cmd, call.config, "broker", "proxy", "workflows")
 	if err != nil {
 		return reply{}, err
 	}
-	client := &http.Client{
-		Timeout:       call.timeout + time.Second, // so that the far side's timeout, which says more, strikes first
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	client, err := newClient(c, call.timeout+time.Second) // so that the far side's timeout, which says more, strikes first
+	if err != nil {
+		return reply{}, err
+	}
+	req, err := call.request(cmd, c, name, input)
+	if err != nil {
+		return reply{}, err
 	}
 	resp, err := client.Do(req)
 	if failure, ok := errors.AsType[*url.Error](err); ok && !failure.Timeout() && cmd.Context().Err() == nil {

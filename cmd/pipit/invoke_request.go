@@ -25,12 +25,8 @@ import (
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 
-func (call invocation) request(cmd *cobra.Command, name string, input func() ([]byte, error)) (*http.Request, error) {
+func (call invocation) request(cmd *cobra.Command, c config.Config, name string, input func() ([]byte, error)) (*http.Request, error) {
 	if err := host.CheckName(name); err != nil {
-		return nil, err
-	}
-	c, err := optionalConfig(cmd, call.config, "broker", "proxy", "workflows")
-	if err != nil {
 		return nil, err
 	}
 	address, err := call.address(c, name)
@@ -64,7 +60,7 @@ func (call invocation) request(cmd *cobra.Command, name string, input func() ([]
 	for _, header := range call.headers {
 		name, value, found := strings.Cut(header, ":")
 		if !found {
-			return nil, fmt.Errorf("--header is %q; write it like 'Name: value'", header)
+			return nil, errors.New("a --header has no colon; write it like 'Name: value'") // it may be a secret
 		}
 		req.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
@@ -72,7 +68,7 @@ func (call invocation) request(cmd *cobra.Command, name string, input func() ([]
 }
 
 func (call invocation) address(c config.Config, name string) (string, error) {
-	base, err := url.Parse(cmp.Or(call.url, c.Proxy.URL, devURL))
+	base, err := url.Parse(cmp.Or(call.url, c.Proxy.URL, devURL(c)))
 	switch {
 	case err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https":
 		return "", errors.New("the URL must look like http://127.0.0.1:8080")

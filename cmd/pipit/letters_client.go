@@ -35,7 +35,7 @@ func askBridge[T bridge.Letter | []bridge.Letter | bridge.Affected](cmd *cobra.C
 	if err != nil {
 		return result, err
 	}
-	base := strings.TrimRight(cmp.Or(client.url, c.Bridge.URL, "http://127.0.0.1:8083"), "/")
+	base := strings.TrimRight(cmp.Or(client.url, c.Bridge.URL, localURL(c, "127.0.0.1:8083")), "/")
 	req, err := http.NewRequestWithContext(cmd.Context(), method, base+path, nil)
 	if err != nil || req.URL.Host == "" || req.URL.User != nil || strings.ContainsAny(base, "?#") {
 		return result, errors.New("the bridge's URL must look like http://127.0.0.1:8083")
@@ -43,9 +43,10 @@ func askBridge[T bridge.Letter | []bridge.Letter | bridge.Affected](cmd *cobra.C
 	if c.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.Token)
 	}
-	// Replaying them all takes an fsync for each.
-	patient := http.Client{Timeout: 10 * time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	defer patient.CloseIdleConnections()
+	patient, err := newClient(c, 10*time.Minute) // replaying them all takes an fsync for each
+	if err != nil {
+		return result, err
+	}
 	resp, err := patient.Do(req)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return result, fmt.Errorf("cannot reach the bridge at %s: %w; start it, or name it with --url", base, failed.Err)

@@ -43,6 +43,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	})
 	root.AddCommand(newCommand(), devCommand(), invokeCommand(), buildCommand(), updateCommand(), checkCommand(), versionCommand(), alarmCommand(), commandCommand(),
 		lettersCommand(), browseCommand(), recordCommand(), electCommand(), testbedCommand(), wildfireCommand(), classifierCommand(),
+		group("token", "Derive narrower tokens from the site's", electTokenCommand()),
 		group("model", "Try ONNX models", modelRunCommand()),
 		group("anomaly", "Train and try models for the anomaly function", anomalyTrainCommand(), anomalyScoreCommand()),
 		group("scheduler", "Train and compare the scheduler-proxy's policies", schedulerTrainCommand(), schedulerEvalCommand()))

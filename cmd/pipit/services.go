@@ -33,7 +33,7 @@ func addServiceFlags(cmd *cobra.Command, address string) *serviceFlags {
 }
 
 func (f *serviceFlags) listenOptions(c config.Config) listen.Options {
-	return listen.Options{Address: f.listen, Token: c.Token, Insecure: f.insecure}
+	return listen.Options{Address: f.listen, Token: c.Token, Insecure: f.insecure, CertFile: c.TLS.CertFile, KeyFile: c.TLS.KeyFile}
 }
 
 // follow returns a function that passes apply each new configuration, until ctx ends. It takes

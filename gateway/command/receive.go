@@ -49,7 +49,7 @@ func (s *Service) Handler() http.Handler {
 }
 
 func (s *Service) notified(w http.ResponseWriter, r *http.Request) {
-	// Without a token, this alone keeps a web page from posting a command through its visitor's browser.
+	// A web page cannot post this type unasked, even through a browser that names no origin.
 	if media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media != "application/json" && media != "application/ld+json" {
 		listen.Fail(w, http.StatusUnsupportedMediaType, "a notification must be application/json")
 		return

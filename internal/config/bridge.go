@@ -20,7 +20,7 @@ func (c Config) BridgeConfig(broker *ngsild.Client, self, data string, logger *s
 	if settings.Gateways == nil && c.Gateway.URL != "" {
 		settings.Gateways = []string{c.Gateway.URL}
 	}
-	return bridge.Config{Settings: settings, Triggers: c.Triggers, Broker: broker, ProxyURL: c.Proxy.URL, Token: c.Token, Data: data, Logger: logger}
+	return bridge.Config{Settings: settings, Triggers: c.Triggers, Broker: broker, ProxyURL: c.Proxy.URL, Token: c.Token, CAFile: c.TLS.CAFile, Data: data, Logger: logger}
 }
 
 // WithReminders gives the alarm function's trigger the reminders by which it notices a machine's silence.

@@ -18,13 +18,14 @@ import (
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
 
-// Sections are all that a file can have, besides the token.
+// Sections are all that a file can have, besides token and tls, which every command reads.
 var Sections = []string{"broker", "state", "proxy", "gateway", "bridge", "machines", "triggers", "providers", "functions", "workflows"}
 
 // Config is the whole file. Each top-level key is a section.
 type Config struct {
 	// Token guards every service. PIPIT_TOKEN is the default.
 	Token     string            `yaml:"token"`
+	TLS       TLS               `yaml:"tls"`
 	Broker    Broker            `yaml:"broker"`
 	State     State             `yaml:"state"`
 	Proxy     Proxy             `yaml:"proxy"`
@@ -45,7 +46,7 @@ type State struct {
 // Validate checks the URLs and the files.
 func (s State) Validate() error {
 	encrypted := func(url string) bool { return strings.Contains(strings.ToLower(url), "rediss://") }
-	if s.TLS != (skylark.TLS{}) && !encrypted(s.Redis) && !slices.ContainsFunc(s.Nodes, encrypted) {
+	if s.TLS != (skylark.TLS{}) && !encrypted(s.Redis) && !slices.ContainsFunc(s.Nodes, encrypted) && !strings.HasPrefix(s.Elect, "https://") {
 		return errors.New("tls is set, but nothing would be encrypted; start the URLs with rediss://")
 	}
 	c := s.Skylark("")
@@ -65,7 +66,7 @@ func (e missingError) Error() string {
 }
 func (missingError) Unwrap() error { return fs.ErrNotExist }
 
-// Load reads the given sections of a file, and the token. Other sections must have
+// Load reads the given sections of a file, and token and tls. Other sections must have
 // known names, but may hold anything, such as variables that are set only elsewhere.
 func Load(path string, sections ...string) (Config, error) {
 	c, _, err := Watch(path, sections...)
@@ -83,19 +84,21 @@ func read(path string) (string, error) {
 // Parse is [Load] for text that came from elsewhere. Errors name that source.
 func Parse(source, text string, sections ...string) (Config, error) {
 	var c Config
-	if err := decode(source, text, &c, append(slices.Clip(sections), "token")); err != nil {
+	if err := decode(source, text, &c, append(slices.Clip(sections), "token", "tls")); err != nil {
 		return Config{}, err
 	}
 	for i, t := range c.Triggers {
 		c.Triggers[i] = WithReminders(t)
 	}
-	return c.WithToken()
+	return c.WithEnvironment()
 }
 
-// WithToken fills in the token from PIPIT_TOKEN or PIPIT_TOKEN_FILE if c has none, and checks it.
-func (c Config) WithToken() (Config, error) {
+// WithEnvironment fills in the token and the files for TLS from their variables, where c has none, and checks them.
+func (c Config) WithEnvironment() (_ Config, err error) {
+	if c.TLS, err = c.TLS.withEnvironment(); err != nil {
+		return c, err
+	}
 	if c.Token == "" {
-		var err error
 		if c.Token, err = faasenv.Secret("PIPIT_TOKEN"); err != nil {
 			return c, err
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -51,6 +52,7 @@ func (c Config) ProxyConfig(data string, logger *slog.Logger) (config proxy.Conf
 		Providers: c.Providers, Learn: c.Proxy.Learn, Data: data, MaxInFlight: c.Proxy.MaxInFlight, Budgets: c.Proxy.Budgets,
 		Workflows: c.Workflows, State: c.State.State, Lease: c.Proxy.Lease, Token: c.Token, Logger: logger,
 	}
+	config.State.TLS.CA = cmp.Or(config.State.TLS.CA, c.TLS.CAFile)
 	for _, f := range c.Functions {
 		config.Functions = append(config.Functions, f.Function)
 	}

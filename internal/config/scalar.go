@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/goccy/go-yaml/ast"
+
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 // setScalar reads a value by the type that is wanted, not by its looks, so a name
@@ -74,8 +76,8 @@ func setScalar(node ast.Node, target reflect.Value) error {
 
 var reference = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
 
-// expand replaces ${NAME} from the environment, and $${NAME} by ${NAME}. It works
-// on one value, so a variable's text cannot change the file's structure.
+// expand replaces ${NAME} from the environment, ${file:PATH} by a file's one line, and $${ by ${.
+// It works on one value, so a variable's text cannot change the file's structure.
 func expand(text string) (string, error) {
 	var err error
 	return reference.ReplaceAllStringFunc(text, func(match string) string {
@@ -86,6 +88,11 @@ func expand(text string) (string, error) {
 		value, set := os.LookupEnv(name)
 		if !closed {
 			err = errors.New("has a ${ with no }; inside braces or brackets, put the value in quotes")
+		} else if path, isFile := strings.CutPrefix(name, "file:"); isFile {
+			var failure error
+			if value, failure = secure.ReadSecret(path); failure != nil {
+				err = fmt.Errorf("needs a file: %w", failure)
+			}
 		} else if !set {
 			err = fmt.Errorf("needs the environment variable %s, which is not set", name)
 		}

@@ -25,14 +25,13 @@ const routes = `Pipit's development stack
 // frontDoor puts the parts behind the one address that the user is given.
 // embedded is nil if the broker is not ours.
 func (s *stack) frontDoor(embedded http.Handler) http.Handler {
-	token := s.Config.Token
-	mux := listen.Routes(token, func() Summary { return s.summary(false) })
-	mux.Handle("GET /{$}", listen.Guard(token, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, routes) })))
-	mux.Handle("/notify", s.bridge.Handler())
+	mux := listen.Routes(s.Config.Token, func() Summary { return s.summary(false) })
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, routes) })
+	mux.Open("POST /notify", s.bridge.Handler())
 
 	proxy, _ := url.Parse(s.Config.Proxy.URL) // startProxy made it
 	relay := &httputil.ReverseProxy{
-		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(proxy) },
+		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(proxy); r.Out.Host = r.In.Host },
 		Transport: &http.Transport{DisableKeepAlives: true},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			listen.Fail(w, http.StatusBadGateway, "the proxy did not take the call: "+err.Error())
@@ -42,10 +41,7 @@ func (s *stack) frontDoor(embedded http.Handler) http.Handler {
 		mux.Handle(route, relay)
 	}
 	if embedded != nil {
-		mux.Handle("/ngsi-ld/", listen.Guard(token, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			r.Header.Del("Authorization") // the broker would pass it on to every subscriber
-			embedded.ServeHTTP(w, r)
-		})))
+		mux.Handle("/ngsi-ld/", embedded)
 	}
 	return mux
 }

@@ -2,6 +2,7 @@ package dev
 
 import (
 	"context"
+	secret "crypto/rand"
 	"math/rand/v2"
 	"net"
 	"strings"
@@ -10,10 +11,9 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/runtime/host"
-	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/host/workload"
-	"github.com/pipit-fn/pipit/runtime/skylark"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
 
@@ -38,10 +38,7 @@ func coldStart() time.Duration {
 }
 
 func (s *stack) startProviders(ctx context.Context) error {
-	env, closeEnv, err := faasenv.Config{
-		BrokerURL: s.Config.Broker.URL, BrokerContext: s.Config.Broker.Context,
-		RedisURL: s.Config.State.Redis, Skylark: skylark.Config{TLS: s.Config.State.TLS}, Logger: s.Logger,
-	}.Open()
+	env, closeEnv, err := s.Config.FunctionConfig(s.Logger).Open()
 	if err != nil {
 		return err
 	}
@@ -53,13 +50,14 @@ func (s *stack) startProviders(ctx context.Context) error {
 	env.Setting = func(function, name string) string { return find(functions, function).Settings[name] }
 	s.Config.Providers = nil
 	for _, site := range sites {
-		p := &emulated{site: site, env: env, stack: s, sandboxes: map[string]*sandbox{}}
+		p := &emulated{site: site, env: env, stack: s, token: secret.Text(), sandboxes: map[string]*sandbox{}}
 		address, err := s.parts.serve(func(ctx context.Context, l net.Listener) error { return workload.Serve(ctx, l, p.handle, time.Minute) })
 		if err != nil {
 			return err
 		}
 		s.Config.Providers = append(s.Config.Providers, provider.Config{
 			Name: site.name, Kind: provider.OpenFaaS, URL: "http://" + address, KeepWarm: site.keepWarm, Edge: site.name == "edge",
+			Auth: provider.Auth{Token: p.token},
 		})
 	}
 	return nil
@@ -70,6 +68,8 @@ type emulated struct {
 	site
 	env   host.Env
 	stack *stack
+	// token keeps its port for the proxy alone.
+	token string
 
 	mu        sync.Mutex
 	sandboxes map[string]*sandbox
@@ -88,6 +88,9 @@ type exchange struct {
 }
 
 func (p *emulated) handle(rc *fasthttp.RequestCtx) {
+	if !listen.AdmitFast(rc, p.token) {
+		return
+	}
 	// The whole round trip comes first, so that the time to the write-back includes it.
 	time.Sleep(p.nearest + rand.N(p.farthest-p.nearest))
 	name, path, _ := strings.Cut(strings.TrimPrefix(string(rc.Path()), "/function/"), "/")

@@ -2,9 +2,11 @@ package dev
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"time"
 
@@ -18,6 +20,7 @@ import (
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/machine"
 	"github.com/pipit-fn/pipit/internal/uaserver"
+	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 
@@ -60,7 +63,7 @@ func (s *stack) start(ctx context.Context) error {
 		return err
 	}
 
-	client, err := s.Config.Broker.Client()
+	client, err := s.Config.BrokerClient()
 	if err != nil {
 		return err
 	}
@@ -68,8 +71,18 @@ func (s *stack) start(ctx context.Context) error {
 	if err := s.newGateway(client); err != nil {
 		return err
 	}
-	if err := s.newBridge(client, listen.URL(front)); err != nil {
+	notified := front
+	if embedded != nil && s.Listen.CertFile != "" { // the embedded broker notifies only over plain HTTP
+		if notified, err = listen.Loopback(); err != nil {
+			return err
+		}
+		s.parts.finally(func() { _ = notified.Close() })
+	}
+	if err := s.newBridge(client, listen.URL(notified)); err != nil {
 		return err
+	}
+	if notified != front {
+		s.parts.run(func(ctx context.Context) error { return listen.Serve(ctx, notified, s.bridge.Handler()) })
 	}
 	s.parts.run(func(ctx context.Context) error { return listen.Serve(ctx, front, s.frontDoor(embedded)) })
 	s.parts.run(s.bridge.Run)
@@ -118,9 +131,16 @@ func (s *stack) startBroker() (http.Handler, error) {
 		return nil, nil
 	}
 	// A millisecond in the store leaves concurrent upserts room to erase each other, as in Orion-LD.
-	embedded := broker.New(broker.Options{Logger: s.Logger, StoreLatency: time.Millisecond})
-	address, err := s.parts.serve(func(ctx context.Context, l net.Listener) error { return listen.Serve(ctx, l, embedded) })
-	s.Config.Broker.URL = "http://" + address
+	orion := broker.New(broker.Options{Logger: s.Logger, StoreLatency: time.Millisecond})
+	embedded := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Del("Authorization") // the broker would pass it on to every subscriber
+		orion.ServeHTTP(w, r)
+	})
+	token := rand.Text() // its own port is for the stack alone
+	address, err := s.parts.serve(func(ctx context.Context, l net.Listener) error {
+		return listen.Serve(ctx, l, listen.Guard(token, embedded))
+	})
+	s.Config.Broker.URL, s.Config.Broker.Auth = "http://"+address, faasenv.BrokerAuth{Token: token}
 	return embedded, err
 }
 
@@ -129,10 +149,16 @@ func (s *stack) startRedis() error {
 		return nil
 	}
 	server := miniredis.NewMiniRedis()
+	address := url.URL{Scheme: "redis"}
+	if token := s.Config.Token; token != "" {
+		server.RequireAuth(token)
+		address.User = url.UserPassword("", token)
+	}
 	if err := server.StartAddr("127.0.0.1:0"); err != nil {
 		return fmt.Errorf("starting the embedded Redis: %w", err)
 	}
-	s.Config.State.Redis = "redis://" + server.Addr()
+	address.Host = server.Addr()
+	s.Config.State.Redis = address.String()
 	s.parts.run(func(ctx context.Context) error {
 		defer server.Close()
 		for backoff.Sleep(ctx, time.Second) {

@@ -4,6 +4,7 @@ package history
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 const (
@@ -42,13 +45,13 @@ type Client struct {
 	http       *http.Client
 }
 
-// NewClient returns a client of the gateway at a URL. The token may be empty.
-func NewClient(gatewayURL, token string) *Client {
+// NewClient returns a client of the gateway at a URL. The token may be empty, and trust nil.
+func NewClient(gatewayURL, token string, trust *tls.Config) *Client {
 	return &Client{url: strings.TrimRight(gatewayURL, "/"), token: token, http: &http.Client{
 		Timeout: requestTimeout,
 		Transport: &http.Transport{
-			DialContext:         (&net.Dialer{Timeout: answerWithin}).DialContext,
-			TLSHandshakeTimeout: answerWithin, ResponseHeaderTimeout: answerWithin,
+			DialContext:     (&net.Dialer{Timeout: answerWithin}).DialContext,
+			TLSClientConfig: trust, TLSHandshakeTimeout: answerWithin, ResponseHeaderTimeout: answerWithin,
 			MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute,
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -91,7 +94,7 @@ func get[T Epoch | json.RawMessage](ctx context.Context, c *Client, path string)
 	case err != nil:
 		return nil, fmt.Errorf("reading the gateway's answer: %w", err)
 	case resp.StatusCode != http.StatusOK:
-		return nil, fmt.Errorf("the gateway answered %s: %.200s", resp.Status, strings.TrimSpace(string(body)))
+		return nil, fmt.Errorf("the gateway answered %s: %.200s", resp.Status, strings.TrimSpace(string(secure.Redact(body, c.token))))
 	case len(body) > maxAnswer:
 		return nil, fmt.Errorf("the gateway's answer is over %d MiB", maxAnswer>>20)
 	}

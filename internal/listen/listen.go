@@ -3,10 +3,14 @@
 package listen
 
 import (
+	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"syscall"
+
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 // Options say where a service listens and what protects it.
@@ -14,6 +18,8 @@ type Options struct {
 	Address  string
 	Token    string
 	Insecure bool
+	// CertFile and KeyFile, if set, have it serve TLS. They may be renewed.
+	CertFile, KeyFile string
 }
 
 // errWindowsAddrInUse is WSAEADDRINUSE, which syscall.EADDRINUSE does not match.
@@ -25,19 +31,44 @@ func Open(o Options) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
+	encryption, err := o.encryption()
+	if err != nil {
+		return nil, err
+	}
 	listener, err := net.ListenTCP("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, errWindowsAddrInUse) {
 		return nil, fmt.Errorf("port %d is busy: another program listens on %s; stop it, or choose another with --listen", address.Port, o.Address)
 	} else if err != nil {
 		return nil, err
 	}
+	if encryption != nil {
+		return encrypted{tls.NewListener(listener, encryption)}, nil
+	}
 	return listener, nil
+}
+
+type encrypted struct{ net.Listener }
+
+// encryption is nil without a certificate.
+func (o Options) encryption() (*tls.Config, error) {
+	if o.CertFile == "" {
+		return nil, nil
+	}
+	pair, err := secure.KeyPair(o.CertFile, o.KeyFile)
+	if err != nil {
+		return nil, fmt.Errorf("tls.certFile and tls.keyFile cannot be used: %w", err)
+	}
+	return &tls.Config{
+		NextProtos:     []string{"http/1.1"},
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return pair.Get(), nil },
+	}, nil
 }
 
 // Check reports what [Open] would refuse.
 func (o Options) Check() error {
-	_, err := o.resolve()
-	return err
+	_, addressErr := o.resolve()
+	_, filesErr := o.encryption()
+	return cmp.Or(addressErr, filesErr)
 }
 
 func (o Options) resolve() (*net.TCPAddr, error) {
@@ -59,6 +90,9 @@ func URL(listener net.Listener) string {
 	address := *listener.Addr().(*net.TCPAddr)
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	if _, ok := listener.(encrypted); ok {
+		return "https://" + address.String()
 	}
 	return "http://" + address.String()
 }

@@ -55,7 +55,11 @@ func Accept(w http.ResponseWriter) {
 }
 
 func read(w http.ResponseWriter, r *http.Request, secret string) (Notification, int, error) {
-	if secret != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get(HeaderSecret)), []byte(secret)) != 1 {
+	if secret == "" {
+		if err := listen.CheckLocal(r); err != nil {
+			return Notification{}, http.StatusForbidden, err
+		}
+	} else if subtle.ConstantTimeCompare([]byte(r.Header.Get(HeaderSecret)), []byte(secret)) != 1 {
 		return Notification{}, http.StatusUnauthorized, fmt.Errorf("the notification lacks the %s of its subscription", HeaderSecret)
 	}
 	var body strings.Builder

@@ -4,9 +4,6 @@ package subscriber
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -29,14 +27,7 @@ const (
 
 // Secret derives what notifications must carry from the site's token, since anyone
 // who can read the broker's subscriptions can read it. Without a token there is none.
-func Secret(token string) string {
-	if token == "" {
-		return ""
-	}
-	mac := hmac.New(sha256.New, []byte(token))
-	mac.Write([]byte("pipit bridge"))
-	return hex.EncodeToString(mac.Sum(nil))
-}
+func Secret(token string) string { return listen.Derive(token, "bridge") }
 
 // Subscription asks the broker to post whole entities to an endpoint, in normalized
 // form, whenever they are written.

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 // Placement is what Elect is told of a value, besides its size. The zero one leaves all to Elect's defaults.
@@ -85,8 +87,12 @@ func newElectClient(config Config) (*electClient, error) {
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, errors.New("the URL of Elect must look like http://HOST:8081")
 	}
+	trust, err := secure.Trust(config.TLS.CA)
+	if err != nil {
+		return nil, fmt.Errorf("the CA for Elect: %w", err)
+	}
 	return &electClient{base: base, token: config.Token, head: config.Head, http: &http.Client{
-		Timeout: electTimeout, Transport: &http.Transport{MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute},
+		Timeout: electTimeout, Transport: &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
@@ -136,7 +142,7 @@ func (e *electClient) get(ctx context.Context, route string, query url.Values) (
 	}
 	defer func() { _ = resp.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
-	return answer{resp.StatusCode, resp.Header, strings.TrimSpace(string(body))}, err
+	return answer{resp.StatusCode, resp.Header, strings.TrimSpace(string(secure.Redact(body, e.token)))}, err
 }
 
 // elect returns storage addresses, the best first, and the node that the next function should run on, if Elect chose one.

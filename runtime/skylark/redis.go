@@ -4,20 +4,20 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 // TLS names PEM files for rediss:// URLs. All are optional.
 type TLS struct {
-	// CA replaces the system's roots.
+	// CA replaces the system's roots, for an https Elect too.
 	CA string `yaml:"ca"`
 	// Cert and Key identify the client, which Redis asks for by default.
 	Cert string `yaml:"cert"`
@@ -36,21 +36,17 @@ func RedisOptions(url string, files TLS) (*redis.Options, error) {
 	if options.TLSConfig == nil {
 		return options, nil
 	}
-	if files.CA != "" {
-		pem, err := os.ReadFile(files.CA)
-		if err != nil {
-			return nil, fmt.Errorf("the CA for Redis: %w", err)
-		}
-		if options.TLSConfig.RootCAs = x509.NewCertPool(); !options.TLSConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("the CA for Redis: %s holds no PEM certificate", files.CA)
-		}
+	trust, err := secure.Trust(files.CA)
+	if err != nil {
+		return nil, fmt.Errorf("the CA for Redis: %w", err)
 	}
+	options.TLSConfig.RootCAs = trust.RootCAs
 	if files.Cert != "" || files.Key != "" {
-		pair, err := tls.LoadX509KeyPair(files.Cert, files.Key)
+		pair, err := secure.KeyPair(files.Cert, files.Key)
 		if err != nil {
 			return nil, fmt.Errorf("the certificate and key for Redis: %w", err)
 		}
-		options.TLSConfig.Certificates = []tls.Certificate{pair}
+		options.TLSConfig.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return pair.Get(), nil }
 	}
 	return options, nil
 }
@@ -64,15 +60,15 @@ func dial(options redis.Options) *redis.Client {
 	options.ReadTimeout, options.WriteTimeout = -1, -1 // a pacedConn sets its own
 	options.MaxRetries, options.DialerRetries = cmp.Or(options.MaxRetries, 1), 1
 	options.PoolSize, options.ConnMaxIdleTime = cmp.Or(options.PoolSize, 256), cmp.Or(options.ConnMaxIdleTime, 2*time.Minute)
-	secure := options.TLSConfig
+	encryption := options.TLSConfig
 	options.Dialer = func(ctx context.Context, network, address string) (net.Conn, error) {
 		plain, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, network, address)
 		if err != nil {
 			return nil, silence(err)
 		}
 		var conn net.Conn = &pacedConn{Conn: plain, patience: patience}
-		if secure != nil {
-			conn = tls.Client(conn, secure)
+		if encryption != nil {
+			conn = tls.Client(conn, encryption)
 		}
 		return conn, nil
 	}

@@ -24,30 +24,42 @@ const (
 
 var errNoNodes = errors.New("the topology has no nodes yet; see /status")
 
+// FunctionToken derives from a site's token the one that functions hold. It opens only /storage-node and /node.
+func FunctionToken(token string) string { return listen.Derive(token, "elect") }
+
 // Handler serves the API of the Skylark prototype's Elect and NodeInfo, beside
 // /placement, /node, /healthz and /status. If there is a token, every route but
 // /healthz needs it.
-func (s *Service) Handler(token string) http.Handler {
+func (s *Service) Handler(token string) *listen.Mux {
 	mux := listen.Routes(token, s.Status)
-	guarded := func(pattern string, serve http.HandlerFunc) { mux.Handle(pattern, listen.Guard(token, serve)) }
-	guarded("GET /storage-node", s.serveElection)
-	guarded("GET /placement", s.servePlacement)
-	guarded("GET /node", s.serveNode)
-	guarded("GET /neighbors", s.aboutHead(func(w http.ResponseWriter, t *Topology, head int32) { answerJSON(w, t.neighbors(head)) }))
-	guarded("GET /local-node-info", s.aboutHead(func(w http.ResponseWriter, t *Topology, head int32) { answerJSON(w, describe(t.nodes[head])) }))
-	guarded("GET /static-topology", func(w http.ResponseWriter, _ *http.Request) { answerTopology(w, s.view.Load().first) })
-	guarded("GET /current-topology", func(w http.ResponseWriter, _ *http.Request) {
+	mux.Open("GET /storage-node", forFunctions(token, s.serveElection))
+	mux.Open("GET /node", forFunctions(token, s.serveNode))
+	mux.HandleFunc("GET /placement", s.servePlacement)
+	mux.HandleFunc("GET /neighbors", s.aboutHead(func(w http.ResponseWriter, t *Topology, head int32) { answerJSON(w, t.neighbors(head)) }))
+	mux.HandleFunc("GET /local-node-info", s.aboutHead(func(w http.ResponseWriter, t *Topology, head int32) { answerJSON(w, describe(t.nodes[head])) }))
+	mux.HandleFunc("GET /static-topology", func(w http.ResponseWriter, _ *http.Request) { answerTopology(w, s.view.Load().first) })
+	mux.HandleFunc("GET /current-topology", func(w http.ResponseWriter, _ *http.Request) {
 		v := s.view.Load()
 		if v.stale != nil {
 			w.Header().Set(HeaderStale, "true")
 		}
 		answerTopology(w, v.current)
 	})
-	guarded("GET /objectives", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET /objectives", func(w http.ResponseWriter, _ *http.Request) {
 		answerJSON(w, map[string]int64{"min_bandwidth": 0, "max_latency": DefaultMaxRTT.Milliseconds()})
 	})
-	guarded("GET /health", func(w http.ResponseWriter, _ *http.Request) { answerText(w, "OK") })
+	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) { answerText(w, "OK") })
 	return mux
+}
+
+// forFunctions guards a route with either token.
+func forFunctions(token string, serve http.HandlerFunc) http.HandlerFunc {
+	narrow := FunctionToken(token)
+	return func(w http.ResponseWriter, r *http.Request) {
+		if listen.Bears(r.Header.Get("Authorization"), narrow) || listen.Admit(w, r, token) {
+			serve(w, r)
+		}
+	}
 }
 
 func (s *Service) serveElection(w http.ResponseWriter, r *http.Request) {

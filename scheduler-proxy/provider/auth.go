@@ -5,16 +5,13 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
-
-const maxSecret = 16 << 10
 
 // Auth is the credentials for one server. A secret's file is read again every few seconds, so it may rotate.
 type Auth struct {
@@ -58,24 +55,11 @@ func (s secret) read() (string, error) {
 	if s.file == "" {
 		return strings.TrimSpace(s.value), nil
 	}
-	data, err := readAtMost(s.file, maxSecret+1)
+	text, err := secure.ReadSecret(s.file)
 	if err != nil {
 		return "", fmt.Errorf("the file for %s cannot be read: %w", s.key, err)
 	}
-	text := strings.TrimSpace(string(data))
-	if text == "" || len(data) > maxSecret || hasControl(text) {
-		return "", fmt.Errorf("%s, the file for %s, must hold one line of up to %d KiB", s.file, s.key, maxSecret>>10)
-	}
 	return text, nil
-}
-
-func readAtMost(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, limit))
 }
 
 func (a Auth) token() secret    { return secret{"auth.token", a.Token, a.TokenFile} }
@@ -129,7 +113,7 @@ func (a Auth) validate(login bool) error {
 	return cmp.Or(a.token().validate(), a.password().validate(), a.AWS.validate())
 }
 
-func (a Auth) open() (*rotating[credentials], error) { return newRotating(a.read) }
+func (a Auth) open() (*secure.Rotating[credentials], error) { return secure.NewRotating(a.read) }
 
 func (a Auth) read() (*credentials, error) {
 	token, tokenErr := a.token().read()

@@ -11,13 +11,15 @@ import (
 	"crypto/tls"
 	"fmt"
 	"sync/atomic"
+
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 // Client calls one provider. It is safe for concurrent use.
 type Client struct {
 	config    Config
 	endpoints endpoints
-	auth      *rotating[credentials]
+	auth      *secure.Rotating[credentials]
 	tls       *tls.Config
 	pool      pool
 	polls     []poll

@@ -13,7 +13,7 @@ import (
 // appendHead appends the request line and all headers but the timeout, which
 // depends on how long the connection takes.
 func (c *Client) appendHead(b []byte, e *endpoint, r *Request) ([]byte, error) {
-	auth := c.auth.get()
+	auth := c.auth.Get()
 	b = append(append(b, r.method...), ' ')
 	var signature []header
 	if auth.signer == nil {

@@ -107,7 +107,7 @@ func TestATokenRotates(t *testing.T) {
 	c := open(t, Config{URL: upstream(t, authorization), Auth: Auth{TokenFile: filepath.Join(dir, "token")}})
 	for _, step := range [][2]string{{"second\n", "second"}, {"", "second"}, {"a\r\nX-Key: b", "second"}, {"third", "third"}} {
 		testkit.Write(t, dir, "token", step[0])
-		c.auth.due.Store(0)
+		c.auth.Reread()
 		if got := body(t, c, request(t, "GET f", "")); got != "[Bearer "+step[1]+"] []" {
 			t.Errorf("with %q in the file: got %s", step[0], got)
 		}

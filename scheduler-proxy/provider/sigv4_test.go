@@ -112,7 +112,7 @@ func TestKeysRotate(t *testing.T) {
 	result, _ := call(c, request(t, "GET f", ""))
 	wantFlags(t, result, "failed notRun")
 	testkit.Write(t, dir, "key", "new")
-	c.auth.due.Store(0)
+	c.auth.Reread()
 	body(t, c, request(t, "GET f", ""))
 }
 

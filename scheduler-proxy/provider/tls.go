@@ -2,12 +2,12 @@ package provider
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"strings"
+
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 // TLS says how an https server is checked, and what it is shown.
@@ -21,12 +21,10 @@ type TLS struct {
 	ServerName string `yaml:"serverName"`
 }
 
-type certificate = tls.Certificate
-
 // validate is told whether any URL is https.
-func (t TLS) validate(secure bool) error {
+func (t TLS) validate(https bool) error {
 	switch {
-	case t != TLS{} && !secure:
+	case t != TLS{} && !https:
 		return errors.New("tls is set, but nothing would be encrypted; use an https URL, or remove tls")
 	case (t.CertFile == "") != (t.KeyFile == ""):
 		return errors.New("a client certificate needs both tls.certFile and tls.keyFile")
@@ -37,25 +35,17 @@ func (t TLS) validate(secure bool) error {
 }
 
 func (t TLS) open() (*tls.Config, error) {
-	config := &tls.Config{ServerName: t.ServerName, NextProtos: []string{"http/1.1"}, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
-	if t.CAFile != "" {
-		authorities, err := os.ReadFile(t.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("tls.caFile cannot be read: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("tls.caFile: %s holds no certificate in PEM form", t.CAFile)
-		}
+	config, err := secure.Trust(t.CAFile)
+	if err != nil {
+		return nil, fmt.Errorf("tls.caFile: %w", err)
 	}
+	config.ServerName, config.NextProtos, config.ClientSessionCache = t.ServerName, []string{"http/1.1"}, tls.NewLRUClientSessionCache(0)
 	if t.CertFile != "" {
-		own, err := newRotating(func() (*certificate, error) {
-			pair, err := tls.LoadX509KeyPair(t.CertFile, t.KeyFile)
-			return &pair, err
-		})
+		own, err := secure.KeyPair(t.CertFile, t.KeyFile)
 		if err != nil {
 			return nil, fmt.Errorf("tls.certFile and tls.keyFile cannot be used: %w", err)
 		}
-		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return own.get(), nil }
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return own.Get(), nil }
 	}
 	return config, nil
 }

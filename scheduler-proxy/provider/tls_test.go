@@ -47,7 +47,7 @@ func newIdentity(t *testing.T, name string) identity {
 	return id
 }
 
-func secure(t *testing.T, config *tls.Config, handler http.HandlerFunc) (server *httptest.Server, caFile string) {
+func serveTLS(t *testing.T, config *tls.Config, handler http.HandlerFunc) (server *httptest.Server, caFile string) {
 	id := newIdentity(t, "server")
 	server = unstarted(t, handler)
 	server.TLS, config.Certificates = config, []tls.Certificate{id.pair}
@@ -61,7 +61,7 @@ func serverName(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestTheServerIsChecked(t *testing.T) {
-	server, ca := secure(t, new(tls.Config), serverName)
+	server, ca := serveTLS(t, new(tls.Config), serverName)
 	byHost := open(t, Config{Kind: Knative, URL: server.URL, Host: "{function}.functions.example", TLS: TLS{CAFile: ca}})
 	for _, function := range []string{"f", "g", "f"} {
 		if got := body(t, byHost, request(t, "GET "+function, "")); got != function+".functions.example" {
@@ -92,7 +92,7 @@ func TestMutualTLS(t *testing.T) {
 	trusted := x509.NewCertPool()
 	trusted.AddCert(known.pair.Leaf)
 	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
-		server, ca := secure(t, &tls.Config{MaxVersion: version, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: trusted},
+		server, ca := serveTLS(t, &tls.Config{MaxVersion: version, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: trusted},
 			func(w http.ResponseWriter, r *http.Request) {
 				fmt.Fprint(w, r.TLS.PeerCertificates[0].Subject.CommonName)
 			})
@@ -112,7 +112,7 @@ func TestMutualTLS(t *testing.T) {
 
 func TestOverTLSAWaitCanEndAndAStaleConnectionIsReplaced(t *testing.T) {
 	proceed := make(chan struct{})
-	server, ca := secure(t, new(tls.Config), func(w http.ResponseWriter, r *http.Request) {
+	server, ca := serveTLS(t, new(tls.Config), func(w http.ResponseWriter, r *http.Request) {
 		<-proceed
 		fmt.Fprint(w, r.RemoteAddr)
 	})

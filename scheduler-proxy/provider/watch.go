@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 const (
@@ -78,7 +80,7 @@ type question struct {
 type poll struct {
 	question
 	name, url string
-	auth      *rotating[credentials]
+	auth      *secure.Rotating[credentials]
 	tls       *tls.Config
 }
 
@@ -179,7 +181,7 @@ func (p poll) ask(ctx context.Context, transport *http.Transport) (Report, error
 		return Report{}, err
 	}
 	req.Header.Set("Accept", "application/json")
-	for _, h := range slices.Concat(p.headers, p.auth.get().headers) {
+	for _, h := range slices.Concat(p.headers, p.auth.Get().headers) {
 		req.Header.Set(h.name, h.value)
 	}
 	resp, err := transport.RoundTrip(req)

@@ -42,7 +42,7 @@ func TestWarmth(t *testing.T) {
 	revision := func(service, status string) string {
 		return fmt.Sprintf(`{"metadata":{"labels":{"serving.knative.dev/service":%q}},"status":{%s}}`, service, status)
 	}
-	kubernetes, ca := secure(t, new(tls.Config), api(
+	kubernetes, ca := serveTLS(t, new(tls.Config), api(
 		"/apis/serving.knative.dev/v1/namespaces/default/revisions?labelSelector=serving.knative.dev%2FroutingState%3Dactive&resourceVersion=0 Bearer t",
 		`{"kind":"RevisionList","items":[`+revision("warm", `"actualReplicas":1`)+","+revision("warm", `"actualReplicas":0`)+","+revision("cold", "")+"]}"))
 	gateway := upstream(t, api("/system/functions?namespace=plant Basic YTpi",

@@ -2,9 +2,9 @@ package faasenv
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net"
 	"net/url"
@@ -13,28 +13,40 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 	"github.com/pipit-fn/pipit/runtime/internal/variables"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
 
-const maxSecret = 64 << 10
-
 // FromEnvironment reads PIPIT_BROKER_URL and PIPIT_STATE_REDIS, each a [Secret];
-// PIPIT_BROKER_CONTEXT; Skylark's variables; PIPIT_TIMEOUT, or else OpenFaaS's exec_timeout or
+// PIPIT_BROKER_CONTEXT; the broker's credentials; PIPIT_TLS_CA; Skylark's variables; PIPIT_TIMEOUT, or else OpenFaaS's exec_timeout or
 // write_timeout; and each setting from its [Variable].
 func FromEnvironment() (Config, error) {
 	broker, brokerErr := Secret("PIPIT_BROKER_URL")
+	auth, authErr := brokerAuthFromEnvironment()
 	redis, redisErr := Secret("PIPIT_STATE_REDIS")
 	state, stateErr := skylarkFromEnvironment(redis)
 	timeout, timeoutErr := variables.Timeout()
 	return Config{
 		BrokerURL:     broker,
 		BrokerContext: strings.TrimSpace(os.Getenv("PIPIT_BROKER_CONTEXT")),
+		BrokerAuth:    auth,
+		CAFile:        os.Getenv("PIPIT_TLS_CA"),
 		RedisURL:      redis,
 		Skylark:       state,
 		Timeout:       timeout,
 		Setting:       func(function, name string) string { return os.Getenv(Variable(function, name)) },
-	}, errors.Join(brokerErr, redisErr, stateErr, timeoutErr)
+	}, errors.Join(brokerErr, authErr, redisErr, stateErr, timeoutErr)
+}
+
+// brokerAuthFromEnvironment leaves the token's file unread, as it may rotate.
+func brokerAuthFromEnvironment() (BrokerAuth, error) {
+	auth := BrokerAuth{Token: os.Getenv("PIPIT_BROKER_TOKEN"), TokenFile: os.Getenv("PIPIT_BROKER_TOKEN_FILE"), Headers: map[string]string{}}
+	headers, err := Secret("PIPIT_BROKER_HEADERS")
+	if headers != "" && json.Unmarshal([]byte(headers), &auth.Headers) != nil { // its error would quote a secret
+		err = errors.New(`PIPIT_BROKER_HEADERS must be like {"X-Api-Key": "KEY"}`)
+	}
+	return auth, err
 }
 
 // skylarkFromEnvironment also reads the Skylark prototype's LOCAL_NODE_HOST and SKYLARK_ELECT_PORT.
@@ -58,7 +70,7 @@ func skylarkFromEnvironment(home string) (skylark.Config, error) {
 	}
 	var tokenErr error
 	if c.Elect != "" {
-		c.Token, tokenErr = Secret("PIPIT_TOKEN")
+		c.Token, tokenErr = Secret("PIPIT_STATE_ELECT_TOKEN")
 	}
 	return c, errors.Join(localErr, nodesErr, ttlErr, splitErr, portErr, tokenErr)
 }
@@ -73,18 +85,9 @@ func Secret(name string) (string, error) {
 	case value != "":
 		return "", fmt.Errorf("both %s and %[1]s_FILE are set; unset one", name)
 	}
-	file, err := os.Open(path)
+	value, err := secure.ReadSecret(path)
 	if err != nil {
 		return "", fmt.Errorf("%s_FILE: %w", name, err)
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, maxSecret))
-	if err != nil {
-		return "", fmt.Errorf("%s_FILE: %w", name, err)
-	}
-	value = strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF"))
-	if value == "" || len(text) == maxSecret || strings.ContainsFunc(value, unicode.IsControl) {
-		return "", fmt.Errorf("%s_FILE: %s must hold one line of UTF-8 text", name, path)
 	}
 	return value, nil
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/host/logs"
 	"github.com/pipit-fn/pipit/runtime/host/trace"
-	"github.com/pipit-fn/pipit/runtime/ngsild"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
 
@@ -24,6 +23,9 @@ type Config struct {
 	BrokerURL string
 	// BrokerContext is the URL of the JSON-LD @context that requests to the broker name.
 	BrokerContext string
+	BrokerAuth    BrokerAuth
+	// CAFile holds the authorities to trust for the broker, and unless Skylark has its own for Redis and Elect.
+	CAFile string
 	// RedisURL is the home of per-entity state, so it must be the same wherever the function runs.
 	RedisURL string
 	// Skylark is where steps keep their outputs. Its Local is RedisURL by default, and its TLS is for both.
@@ -37,16 +39,12 @@ type Config struct {
 // Open returns the environment, and a function that closes its connections. It
 // dials nothing: a service that is down fails calls, not the start.
 func (c Config) Open() (host.Env, func(), error) {
-	env := host.Env{Logger: c.Logger, Tracer: c.Tracer, Setting: c.Setting, Timeout: c.Timeout}
-	if c.BrokerURL != "" {
-		broker, err := ngsild.NewClient(c.BrokerURL, nil)
-		if err == nil {
-			env.Broker, err = broker.WithLDContext(c.BrokerContext)
-		}
-		if err != nil {
-			return host.Env{}, nil, err
-		}
+	broker, err := c.Broker()
+	if err != nil {
+		return host.Env{}, nil, err
 	}
+	env := host.Env{Broker: broker, Logger: c.Logger, Tracer: c.Tracer, Setting: c.Setting, Timeout: c.Timeout}
+	c.Skylark.TLS.CA = cmp.Or(c.Skylark.TLS.CA, c.CAFile)
 	c.Skylark.Local, c.Skylark.Logger = cmp.Or(c.Skylark.Local, c.RedisURL), cmp.Or(c.Skylark.Logger, c.Logger)
 	if c.Skylark.Local == "" {
 		return env, env.Broker.Close, nil

@@ -84,7 +84,7 @@ func TestAnUnnamedFunctionSharesNoState(t *testing.T) {
 
 func TestSkylarkFromEnvironment(t *testing.T) {
 	for name, value := range map[string]string{
-		"PIPIT_STATE_REDIS": "rediss://:pw@home:7000/2", "LOCAL_NODE_HOST": "fd00::7", "SKYLARK_ELECT_PORT": "9000", "PIPIT_TOKEN": "t",
+		"PIPIT_STATE_REDIS": "rediss://:pw@home:7000/2", "LOCAL_NODE_HOST": "fd00::7", "SKYLARK_ELECT_PORT": "9000", "PIPIT_STATE_ELECT_TOKEN": "t",
 		"PIPIT_STATE_NODES": "redis://a, b=redis://c", "PIPIT_STATE_SPLIT_MIB": "2", "PIPIT_STATE_TLS_CA": "ca.pem",
 	} {
 		t.Setenv(name, value)

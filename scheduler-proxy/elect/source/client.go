@@ -11,9 +11,17 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 const requestTimeout = 10 * time.Second
+
+// Access is how the site's other services are called. The zero one sends no token, and trusts the system's authorities.
+type Access struct {
+	Token string
+	TLS   *tls.Config
+}
 
 // newClient follows no redirect and uses no proxy, so that a token goes only where it is meant to.
 func newClient(config *tls.Config) *http.Client {
@@ -61,7 +69,7 @@ func get(ctx context.Context, client *http.Client, url, token string, limit int6
 	if response.StatusCode != http.StatusOK {
 		var body struct{ Error, Message string }                               // as Pipit and Kubernetes put it
 		_ = json.NewDecoder(io.LimitReader(response.Body, 4096)).Decode(&body) // the status must do without
-		return nil, nil, &statusError{url, cmp.Or(body.Error, body.Message), response.StatusCode}
+		return nil, nil, &statusError{url, string(secure.Redact([]byte(cmp.Or(body.Error, body.Message)), token)), response.StatusCode}
 	}
 	body, err := readAll(url, response.Body, limit)
 	return body, response.Header, err

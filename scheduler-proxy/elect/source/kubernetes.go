@@ -32,9 +32,10 @@ type KubernetesConfig struct {
 	Selector string
 	// Head is the name of this node.
 	Head string
-	// PeerPort is where the other nodes' Elects listen, or 0 not to ask them. Token is sent to them.
+	// PeerPort is where the other nodes' Elects listen, or 0 not to ask them. PeerTLS says that they serve TLS.
 	PeerPort uint16
-	Token    string
+	PeerTLS  bool
+	Access
 }
 
 // Kubernetes is the nodes of a cluster, linked by measured round trips.
@@ -65,7 +66,7 @@ func NewKubernetes(config KubernetesConfig) (*Kubernetes, error) {
 		return nil, err
 	}
 	config.Head = strings.ToLower(config.Head) // as every node's name is
-	k := &Kubernetes{config: config, api: api, peers: newClient(nil), connect: connect}
+	k := &Kubernetes{config: config, api: api, peers: newClient(config.TLS), connect: connect}
 	k.peers.Timeout = 2 * probeTimeout
 	k.own.Store(&report{Node: config.Head, RoundTrips: map[string]float64{}})
 	return k, nil
@@ -135,7 +136,11 @@ func (k *Kubernetes) ask(ctx context.Context, name string, c *contact) (report, 
 	if c.misses > 0 {
 		return report{}, fmt.Errorf("%s is out of reach", name)
 	}
-	url := "http://" + netip.AddrPortFrom(c.address.Addr(), k.config.PeerPort).String() + RoundTripsRoute
+	scheme := "http://"
+	if k.config.PeerTLS {
+		scheme = "https://"
+	}
+	url := scheme + netip.AddrPortFrom(c.address.Addr(), k.config.PeerPort).String() + RoundTripsRoute
 	r, err := getJSON[report](ctx, k.peers, url, k.config.Token, 1<<20)
 	if err == nil && (r.Node != name || len(r.RoundTrips) > maxNodes) {
 		err = fmt.Errorf("%s is not the Elect of %s", url, name)

@@ -21,13 +21,13 @@ type NodeInfo struct {
 	topology   *elect.Topology
 }
 
-// NewNodeInfo returns the source for a service's URL. The token may be empty.
-func NewNodeInfo(url, token string) (*NodeInfo, error) {
+// NewNodeInfo returns the source for a service's URL.
+func NewNodeInfo(url string, access Access) (*NodeInfo, error) {
 	url, err := baseURL("NodeInfo", url)
 	if err != nil {
 		return nil, err
 	}
-	return &NodeInfo{url: url, token: token, client: newClient(nil)}, nil
+	return &NodeInfo{url: url, token: access.Token, client: newClient(access.TLS)}, nil
 }
 
 // Read implements [Source].

@@ -22,7 +22,7 @@ func serve(t *testing.T, handler http.Handler) string {
 func TestAnElectServesAsNodeInfo(t *testing.T) {
 	upstream := elect.NewService("plant", must(elect.Parse([]byte(twoNodes))), quiet)
 	url := serve(t, upstream.Handler("secret"))
-	source := must(NewNodeInfo(url+"/", "secret"))
+	source := must(NewNodeInfo(url+"/", Access{Token: "secret"}))
 	if head, err := source.Head(t.Context()); head != "plant" {
 		t.Errorf("got %q, %v", head, err)
 	}
@@ -34,14 +34,14 @@ func TestAnElectServesAsNodeInfo(t *testing.T) {
 	if cloud, _ := must(source.Read(t.Context())).Node("cloud"); !cloud.IsWarm("filter") {
 		t.Errorf("after a change: got %+v", cloud)
 	}
-	_, err := must(NewNodeInfo(url, "wrong")).Read(t.Context())
+	_, err := must(NewNodeInfo(url, Access{Token: "wrong"})).Read(t.Context())
 	testkit.WantError(t, err, "/current-topology answers 401: this service needs its token")
 }
 
 func TestAnElectPassesOnThatItsSourceIsDown(t *testing.T) {
 	upstream := emptyService(quiet)
 	url := serve(t, upstream.Handler(""))
-	source := must(NewNodeInfo(url, ""))
+	source := must(NewNodeInfo(url, Access{}))
 	_, err := source.Read(t.Context())
 	testkit.WantError(t, err, "answers 503: the topology has no nodes yet")
 
@@ -66,7 +66,7 @@ func TestHeadWaitsForNodeInfoToStart(t *testing.T) {
 		}
 		fmt.Fprint(w, `{"node_name": "pi5u2", "node_ip": "127.0.0.34", "node_type": "Sat"}`)
 	}))
-	if head, err := must(NewNodeInfo(url, "")).Head(t.Context()); head != "pi5u2" {
+	if head, err := must(NewNodeInfo(url, Access{})).Head(t.Context()); head != "pi5u2" {
 		t.Errorf("got %q, %v", head, err)
 	}
 }
@@ -85,14 +85,14 @@ func TestNodeInfoErrorsNameTheirCause(t *testing.T) {
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(c.status)
 			fmt.Fprint(w, c.body)
-		})), ""))
+		})), Access{}))
 		_, err := source.Read(t.Context())
 		testkit.WantError(t, err, c.read)
 		_, err = source.Head(t.Context())
 		testkit.WantError(t, err, c.head)
 	}
 	for _, url := range []string{"", "127.0.0.1:80", "redis://127.0.0.1", "http://me:secret@127.0.0.1"} {
-		_, err := NewNodeInfo(url, "")
+		_, err := NewNodeInfo(url, Access{})
 		testkit.WantError(t, err, "must be like http://HOST:PORT")
 	}
 }

@@ -22,13 +22,13 @@ type Proxy struct {
 	client     *http.Client
 }
 
-// NewProxy returns the proxy at a URL. The token may be empty.
-func NewProxy(url, token string) (*Proxy, error) {
+// NewProxy returns the proxy at a URL.
+func NewProxy(url string, access Access) (*Proxy, error) {
 	url, err := baseURL("the proxy", url)
 	if err != nil {
 		return nil, err
 	}
-	return &Proxy{url: url + "/warm", token: token, client: newClient(nil)}, nil
+	return &Proxy{url: url + "/warm", token: access.Token, client: newClient(access.TLS)}, nil
 }
 
 // FollowWarm tells the service each second what is warm, until ctx ends. When the

@@ -35,7 +35,7 @@ func TestWarmFunctionsLastWhileTheProxyAnswers(t *testing.T) {
 			}
 			fmt.Fprint(w, *answer.Load())
 		})
-		proxy := must(NewProxy("http://proxy.invalid", "secret"))
+		proxy := must(NewProxy("http://proxy.invalid", Access{Token: "secret"}))
 		proxy.client.Transport = inProcess{listen.Guard("secret", routes)}
 		var log testkit.Buffer
 		service := elect.NewService("plant", must(elect.Parse([]byte(twoNodes))), quiet)

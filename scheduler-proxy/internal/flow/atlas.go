@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 	"github.com/pipit-fn/pipit/scheduler-proxy/elect"
 )
 
@@ -23,17 +24,18 @@ type atlas struct {
 	silentAt atomic.Pointer[time.Time]
 }
 
-func newAtlas(config Config) *atlas {
+func newAtlas(config Config) (*atlas, error) {
 	if config.State.Elect == "" {
-		return nil
+		return nil, nil
 	}
+	trust, err := secure.Trust(config.State.TLS.CA)
 	return &atlas{
 		url: strings.TrimSuffix(config.State.Elect, "/") + "/placement?", token: config.Token, head: config.State.Node,
 		http: &http.Client{
-			Timeout: time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute},
+			Timeout: time.Second, Transport: &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-	}
+	}, err
 }
 
 func (a *atlas) close() {
@@ -66,7 +68,7 @@ func (a *atlas) ask(ctx context.Context, query url.Values) (placement elect.Plac
 	if err != nil {
 		return placement, err
 	} else if resp.StatusCode != http.StatusOK {
-		return placement, fmt.Errorf("it answered %d: %s", resp.StatusCode, causeIn(body))
+		return placement, fmt.Errorf("it answered %d: %s", resp.StatusCode, causeIn(secure.Redact(body, a.token)))
 	}
 	if err := json.Unmarshal(body, &placement); err != nil || len(placement.Nodes) != len(query["node"]) {
 		return elect.Placement{}, errors.New("its answer is not a placement")

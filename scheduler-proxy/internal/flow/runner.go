@@ -74,12 +74,16 @@ func Open(config Config) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	atlas, err := newAtlas(config)
+	if err != nil {
+		return nil, err
+	}
 	state, err := skylark.Open(config.State.Skylark(config.Token))
 	if err != nil {
 		return nil, err
 	}
 	return &Runner{
-		scheduler: config.Scheduler, ledger: ledger{redis.NewClient(options)}, state: state, atlas: newAtlas(config),
+		scheduler: config.Scheduler, ledger: ledger{redis.NewClient(options)}, state: state, atlas: atlas,
 		lease: cmp.Or(config.Lease, 4*time.Second), logger: config.Logger,
 	}, nil
 }
