@@ -30,7 +30,7 @@ const (
 // command times the way from a window's last sample to the halt that it leads to.
 func (b bench) command(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
-	p := &commandPlant{bench: b}
+	p := &commandPlant{plant: b.newPlant("command")}
 	defer func() { stop(); p.running.Wait() }()
 	if err := p.start(ctx); err != nil {
 		return err

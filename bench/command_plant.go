@@ -11,18 +11,14 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/valyala/fasthttp"
 
-	"github.com/pipit-fn/pipit/bench/internal/process"
 	"github.com/pipit-fn/pipit/functions/alarm"
 	"github.com/pipit-fn/pipit/functions/anomaly"
-	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/broker"
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/uaserver"
@@ -49,25 +45,19 @@ machines:
 // commandPlant has the gateway, the bridge, the proxy and Redis as processes. The machine,
 // the broker and the functions' host are in this one, where their times can be taken.
 type commandPlant struct {
-	bench
+	plant
 	trace     trace
 	server    *uaserver.Server
 	redisKind string
-	processes []*process.Running
-	running   sync.WaitGroup
 }
 
 func (p *commandPlant) start(ctx context.Context) error {
-	pipit, err := p.pipitBinary(ctx)
-	if err != nil {
-		return err
-	}
 	variables := []string{"castingSpeed", "metalTemperature", "waterTemperature", "waterFlow"}
 	p.server = uaserver.New(variables)
 	p.server.OnCall("Halt", 0, func([]float64) ([]float64, error) { p.trace.halted(); return nil, nil })
 	machineAt, machineErr := p.serve(ctx, p.server.Serve)
 	brokerAt, brokerErr := p.serve(ctx, p.serveBroker)
-	redisAt, redisErr := p.startRedis(ctx)
+	redisAt, redisErr := p.startAnyRedis(ctx)
 	if err := errors.Join(machineErr, brokerErr, redisErr); err != nil {
 		return err
 	}
@@ -76,52 +66,11 @@ func (p *commandPlant) start(ctx context.Context) error {
 		return err
 	}
 
-	config, path := fmt.Appendf(nil, commandConfig, brokerAt, functionsAt, machineAt), filepath.Join(p.dir, "command.yaml")
+	config := fmt.Appendf(nil, commandConfig, brokerAt, functionsAt, machineAt)
 	for _, name := range variables {
 		config = fmt.Appendf(config, "      - {node: %q, attribute: %s, sampling: %s}\n", uaserver.NodeID(name), name, commandPeriod)
 	}
-	for _, service := range []string{"proxy", "gateway", "bridge"} {
-		if err := os.WriteFile(path, config, 0o600); err != nil {
-			return err
-		}
-		r, err := p.launch(ctx, process.Server{Name: service, Ready: "/healthz", Command: func(ctx context.Context, address string) (*exec.Cmd, error) {
-			cmd := exec.CommandContext(ctx, pipit, service, "--config", path, "--listen", address, "--data", filepath.Join(p.dir, "command"))
-			cmd.Env = []string{} // no token, and no HTTP proxy
-			return cmd, nil
-		}})
-		if err != nil {
-			return err
-		}
-		config, path = fmt.Appendf(config, "%s: {url: %q}\n", service, r.URL), filepath.Join(p.dir, "after-"+service+".yaml")
-	}
-	backoff.Sleep(ctx, time.Second) // for the subscriptions
-	return ctx.Err()
-}
-
-func (p *commandPlant) launch(ctx context.Context, s process.Server) (*process.Running, error) {
-	r, err := s.Start(ctx)
-	if err == nil {
-		p.processes = append(p.processes, r)
-		p.running.Go(func() { <-ctx.Done(); r.Stop() })
-	}
-	return r, err
-}
-
-// failure says which processes have ended.
-func (p *commandPlant) failure() (err error) {
-	for _, r := range p.processes {
-		err = errors.Join(err, r.Err())
-	}
-	return err
-}
-
-func (p *commandPlant) serve(ctx context.Context, server func(context.Context, net.Listener) error) (address string, _ error) {
-	listener, err := listen.Loopback()
-	if err != nil {
-		return "", err
-	}
-	p.running.Go(func() { _ = server(ctx, listener) }) // a failure shows as missing commands
-	return listener.Addr().String(), nil
+	return p.startServices(ctx, string(config))
 }
 
 func (p *commandPlant) serveBroker(ctx context.Context, listener net.Listener) error {
@@ -159,29 +108,16 @@ func (p *commandPlant) startFunctions(ctx context.Context, c faasenv.Config) (ad
 	})
 }
 
-// startRedis syncs each write, as the deployment files have it do.
-func (p *commandPlant) startRedis(ctx context.Context) (address string, _ error) {
-	program, err := exec.LookPath("redis-server")
-	if err != nil {
-		p.redisKind = "miniredis, which stores nothing, as redis-server is not on PATH"
-		embedded, err := miniredis.Run()
-		if err != nil {
-			return "", err
-		}
-		context.AfterFunc(ctx, embedded.Close)
-		return embedded.Addr(), nil
+func (p *commandPlant) startAnyRedis(ctx context.Context) (address string, _ error) {
+	if _, err := exec.LookPath("redis-server"); err == nil {
+		p.redisKind = "redis-server and an fsync for each of its writes"
+		return p.startRedis(ctx)
 	}
-	p.redisKind = "redis-server and an fsync for each of its writes"
-	free, err := listen.Loopback()
+	p.redisKind = "miniredis, which stores nothing, as redis-server is not on PATH"
+	embedded, err := miniredis.Run()
 	if err != nil {
 		return "", err
 	}
-	address = free.Addr().String()
-	host, port, _ := net.SplitHostPort(address)
-	cmd := exec.CommandContext(ctx, program, "--bind", host, "--port", port, "--dir", p.dir, "--appendonly", "yes", "--appendfsync", "always", "--save", "")
-	if err := errors.Join(free.Close(), cmd.Start()); err != nil {
-		return "", err
-	}
-	p.running.Go(func() { _ = cmd.Wait() }) // it is killed
-	return address, nil
+	context.AfterFunc(ctx, embedded.Close)
+	return embedded.Addr(), nil
 }

@@ -3,7 +3,6 @@ package process
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"os/exec"
@@ -39,9 +38,16 @@ func (s Server) Start(ctx context.Context) (*Running, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Running{Address: free.Addr().String(), URL: listen.URL(free), name: s.Name, ended: make(chan struct{})}
-	r.cmd, err = s.Command(ctx, r.Address)
-	if err = errors.Join(err, free.Close()); err != nil {
+	if err := free.Close(); err != nil {
+		return nil, err
+	}
+	return s.StartAt(ctx, free.Addr().String())
+}
+
+// StartAt is Start at a given address.
+func (s Server) StartAt(ctx context.Context, address string) (_ *Running, err error) {
+	r := &Running{Address: address, URL: "http://" + address, name: s.Name, ended: make(chan struct{})}
+	if r.cmd, err = s.Command(ctx, address); err != nil {
 		return nil, err
 	}
 	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
