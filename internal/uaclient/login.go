@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"time"
 
 	"github.com/gopcua/opcua/ua"
 	"github.com/gopcua/opcua/uapolicy"
@@ -71,10 +72,12 @@ func (s *Session) activate(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	var password *credential
 	who, remedy := "anonymously", "give a username or a userCertificate"
 	switch security := s.server.Security; {
 	case security.Username != "":
-		who, remedy, err = fmt.Sprintf("as %q", security.Username), "check the username and password", s.withPassword(req)
+		who, remedy = fmt.Sprintf("as %q", security.Username), "check the username and password"
+		password, err = s.withPassword(req)
 	case security.UserCertificate != "":
 		who, remedy, err = "with "+security.UserCertificate, "see that the machine has a user with this certificate", s.withCertificate(req)
 	default:
@@ -84,7 +87,9 @@ func (s *Session) activate(ctx context.Context) (err error) {
 	}
 	var activated ua.ActivateSessionResponse
 	if err == nil {
-		activated, err = ask[ua.ActivateSessionResponse](ctx, s, req)
+		if activated, err = ask[ua.ActivateSessionResponse](ctx, s, req); password != nil {
+			refusedPasswords.note(*password, err, time.Now())
+		}
 	}
 	if isAny(err, loginRefusals) {
 		return fmt.Errorf("logging in %s: %w; %s", who, err, remedy)
@@ -140,21 +145,21 @@ func (s *Session) withCertificate(req *ua.ActivateSessionRequest) error {
 	return err
 }
 
-func (s *Session) withPassword(req *ua.ActivateSessionRequest) error {
+func (s *Session) withPassword(req *ua.ActivateSessionRequest) (*credential, error) {
 	security := s.server.Security
 	login, err := s.login(ua.UserTokenTypeUserName)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	policy := login.SecurityPolicyURI
 	protected := s.endpoint.SecurityMode == ua.MessageSecurityModeSignAndEncrypt || slices.Contains(soundPolicies, policy) || policy == security.policy()
 	if !protected && !security.UnprotectedPassword {
-		return fmt.Errorf("the server would protect the password only by the policy %s; use the mode signAndEncrypt, or accept that with unprotectedPassword: true", policyName(policy))
+		return nil, fmt.Errorf("the server would protect the password only by the policy %s; use the mode signAndEncrypt, or accept that with unprotectedPassword: true", policyName(policy))
 	}
 	if security.PasswordFile != "" {
 		text, err := textfile.Read(security.PasswordFile)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		security.Password = strings.TrimRight(text, "\r\n")
 	}
@@ -163,7 +168,8 @@ func (s *Session) withPassword(req *ua.ActivateSessionRequest) error {
 		err = s.encrypt(token, policy)
 	}
 	req.UserIdentityToken = ua.NewExtensionObject(token)
-	return err
+	sent := credentialOf(s.server.Endpoint, security.Username, security.Password)
+	return &sent, cmp.Or(err, refusedPasswords.resting(sent, time.Now()))
 }
 
 func (s *Session) encrypt(token *ua.UserNameIdentityToken, policy string) (err error) {
