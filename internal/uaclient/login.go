@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"time"
 
 	"github.com/gopcua/opcua/ua"
 	"github.com/gopcua/opcua/uapolicy"
