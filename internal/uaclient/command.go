@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/gopcua/opcua/id"
 	"github.com/gopcua/opcua/ua"
@@ -42,12 +43,14 @@ func outcome(status ua.StatusCode) error {
 	return status
 }
 
-// once sends a request of one operation, and returns its result.
+// once sends a request of one operation, and returns its result. If that has not come by
+// ctx's deadline, the connection is reset then, so that the request is not delivered late.
 func once[Result, Operation any](ctx context.Context, s *Session, service uint16, operation Operation) (none Result, err error) {
 	body, err := ua.Encode([]Operation{operation})
 	if err != nil {
 		return none, refused(err)
 	}
+	s.channel.ResetAtEnd()
 	call, limit, err := s.send(ctx, channel.Request{Service: service, Body: body})
 	if err != nil {
 		return none, refused(err)
@@ -56,6 +59,10 @@ func once[Result, Operation any](ctx context.Context, s *Session, service uint16
 	if status, said := s.refusal(err); said {
 		return none, cmp.Or(outcome(status), err)
 	} else if err != nil || len(resp.Results) != 1 {
+		if deadline, ok := ctx.Deadline(); ok {
+			timer := time.AfterFunc(time.Until(deadline), func() { s.channel.Fail(channel.ErrUnanswered) })
+			context.AfterFunc(s.channel.Context(), func() { timer.Stop() })
+		}
 		return none, cmp.Or(err, wire.ErrMalformed)
 	}
 	return resp.Results[0], nil

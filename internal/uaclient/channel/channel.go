@@ -197,6 +197,14 @@ func (c *Channel) Fail(cause error) {
 	_ = c.conn.Close()
 }
 
+// ResetAtEnd has the system discard what it has not delivered when the channel or the process ends.
+// Otherwise it goes on trying for minutes, and succeeds when a broken network is back.
+func (c *Channel) ResetAtEnd() {
+	if conn, ok := c.conn.(*net.TCPConn); ok {
+		_ = conn.SetLinger(0) // fails only if it has ended
+	}
+}
+
 // Close tells the server, if it still listens, and ends the channel.
 func (c *Channel) Close() {
 	defer time.AfterFunc(time.Second, func() { c.Fail(errClosed) }).Stop()
