@@ -49,7 +49,12 @@ func (m *machine) next(unreachable error) *job {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.now() // which watches the clock even while no command comes
+	now := m.now() // which watches the clock even while no command comes
+	for _, j := range m.queue {
+		if j.spec.Stops && now.Sub(j.IssuedAt) >= j.deadline.Sub(now) { // lest it expire while older ones move the machine
+			m.supersedeOlder(j)
+		}
+	}
 	for _, j := range slices.Clone(m.queue) {
 		if outcome, over := m.overdue(j, why); over {
 			m.finish(j, outcome)

@@ -49,6 +49,20 @@ func TestACommandExpiresWhileTheMachineIsAway(t *testing.T) {
 	p.hasDone("")
 }
 
+func TestAStopDoesNotExpireBehindOlderCommands(t *testing.T) {
+	p := newPlant(t).start()
+	p.power(false)
+	older, halt := p.queue(p.draft("speed", "9")), p.draft("halt")
+	halt.Deadline = halt.IssuedAt.Add(long / 2)
+	p.queue(halt)
+	newer := p.queue(p.draft("slow"))
+	p.skew.Store(int64(long / 4))
+	p.expect(older, command.Refused, "superseded")
+	p.power(true)
+	p.expect(newer, command.Done, "")
+	p.hasDone("halt 0.5")
+}
+
 func TestAnOlderCommandDoesNotUndoANewerOne(t *testing.T) {
 	p := newPlant(t).start()
 	olderHalt, slow, speed, halt := p.draft("halt"), p.draft("slow"), p.draft("speed", "9"), p.draft("halt")
