@@ -11,6 +11,7 @@ import (
 
 // A checkpoint is stored with each batch of writes. It is the version, the machine's digest and,
 // if the reading can go on from there, the bookmark after its length, and the shaper's snapshot.
+// The version alone begins an epoch after damage.
 const checkpointVersion = 1
 
 // digest covers all that a snapshot and a bookmark depend on.
@@ -36,6 +37,9 @@ func (f *feed) restore(checkpoint []byte) error {
 	switch f.cause = causeStop; {
 	case len(checkpoint) > 0 && checkpoint[0] != checkpointVersion:
 		return fmt.Errorf("its checkpoint has format version %d and this Pipit reads %d; update Pipit", checkpoint[0], checkpointVersion)
+	case len(checkpoint) == 1:
+		f.cause = causeDamage
+		return nil
 	case len(checkpoint) <= head:
 		return nil
 	case [8]byte(checkpoint[1:]) != f.digest:

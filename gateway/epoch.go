@@ -24,8 +24,8 @@ type epoch struct {
 	began      time.Time
 }
 
-func newEpoch(m Machine, generation int) epoch {
-	e := epoch{entity: m.Entity, kind: m.Type, generation: generation, name: strings.ToLower(rand.Text()[:16]), began: time.Now()}
+func newEpoch(entity, kind string, generation int) epoch {
+	e := epoch{entity: entity, kind: kind, generation: generation, name: strings.ToLower(rand.Text()[:16]), began: time.Now()}
 	e.stream = fmt.Sprintf(streamForm, streamVersion, e.entity, e.generation, e.name, e.began.UnixMilli(), e.kind)
 	return e
 }

@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -185,9 +186,8 @@ func TestAFullSpool(t *testing.T) {
 	})
 }
 
-func TestASpoolCutShortKeepsTheRestAndStartsAnEpoch(t *testing.T) {
-	p := newPlant(t)
-	p.answer(http.StatusServiceUnavailable)
+// cutSpool stores ten windows, stops the gateway and halves the spool's file, whose name it returns.
+func (p *plant) cutSpool() string {
 	p.start()
 	for range 10 {
 		p.produce(10)
@@ -195,18 +195,44 @@ func TestASpoolCutShortKeepsTheRestAndStartsAnEpoch(t *testing.T) {
 	p.halt()
 	files, _ := filepath.Glob(filepath.Join(gateway.Folder(p.config.Data), "spool", "*.log"))
 	if info, err := os.Stat(files[0]); err != nil || os.Truncate(files[0], info.Size()/2) != nil {
-		t.Fatal(err)
+		p.t.Fatal(err)
 	}
+	return filepath.Base(files[0])
+}
+
+func TestASpoolCutShortKeepsTheRestAndStartsAnEpoch(t *testing.T) {
+	p := newPlant(t)
+	p.answer(http.StatusServiceUnavailable)
+	file := p.cutSpool()
 	p.answer(0)
 	p.start().produce(12)
 	p.finish()
 	all := p.windows(press, "counter")
 	last := all[len(all)-1]
-	if damage := p.gateway.Status().Spool.Damage; !strings.Contains(damage, filepath.Base(files[0])) || len(all) < 4 || last.Epoch == all[0].Epoch {
+	if damage := p.gateway.Status().Spool.Damage; !strings.Contains(damage, file) || len(all) < 4 || last.Epoch == all[0].Epoch {
 		t.Errorf("%d windows after the damage %q", len(all), damage)
 	}
 	if first := all[len(all)-int(last.Seq)]; first.Gap != "the gateway's spool was damaged" {
 		t.Errorf("the new epoch begins with the gap %q", first.Gap)
+	}
+}
+
+// After a power cut, the machine may well come up later than the gateway's next restart.
+func TestNumbersThatWereCutOffAreNotGivenOutAgainAfterARestart(t *testing.T) {
+	p := newPlant(t)
+	p.cutSpool()
+	before := p.gateway.Machines()[0].Epoch
+	g, err := gateway.New(p.config)
+	if err == nil {
+		err = cmp.Or(g.Open(), g.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.start().produce(12)
+	p.await(func(s gateway.MachineStatus) bool { return s.Windows > 0 })
+	if s := p.gateway.Machines()[0]; s.Epoch == before || s.LastGap == nil || s.LastGap.Cause != "the gateway's spool was damaged" {
+		t.Errorf("the epoch %s is followed by %s, with the gap %+v", before, s.Epoch, s.LastGap)
 	}
 }
 

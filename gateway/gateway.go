@@ -121,6 +121,9 @@ func (g *Gateway) openFeeds() (err error) {
 	if err := g.forwarder.load(); err != nil {
 		return err
 	}
+	if g.damaged {
+		g.forwarder.renew()
+	}
 	if g.added, err = loadSubscriptions(g.config.Data); err != nil {
 		return err
 	}
@@ -143,7 +146,7 @@ func (g *Gateway) openFeeds() (err error) {
 }
 
 func (g *Gateway) openFeed(m Machine) (*feed, error) {
-	o, e := g.forwarder.attach(m, g.damaged)
+	o, e := g.forwarder.attach(m)
 	f := newFeed(m, g.config, g.spool, o, e, g.config.Logger.With("machine", m.Entity))
 	switch stream := g.spool.Stream(e.stream); {
 	case stream.State != nil:

@@ -3,6 +3,8 @@ package gateway
 import (
 	"slices"
 	"sync/atomic"
+
+	"github.com/pipit-fn/pipit/internal/spool"
 )
 
 // outlet is one entity's way from the spool to the broker. It outlives the entity's
@@ -65,8 +67,22 @@ func (f *forwarder) load() error {
 	return nil
 }
 
-// attach returns a machine's outlet and its latest epoch, or a new one if that cannot or must not be used.
-func (f *forwarder) attach(m Machine, anew bool) (*outlet, epoch) {
+// renew gives each entity a new epoch after damage. That is stored at once, as the
+// next start finds the spool mended, and would give the lost numbers out again.
+func (f *forwarder) renew() {
+	var entries []spool.Entry
+	for _, o := range f.outlets {
+		last := o.epochs[len(o.epochs)-1]
+		e := newEpoch(o.entity, last.kind, last.generation+1)
+		o.epochs, entries = append(o.epochs, e), append(entries, spool.Entry{Stream: e.stream, State: []byte{checkpointVersion}})
+	}
+	if err := f.spool.Append(entries...); err != nil { // a spool that is full must still drain
+		f.logger.Error("the new epochs are not stored; do not restart the gateway before each machine has stored a window", "error", err)
+	}
+}
+
+// attach returns a machine's outlet and its latest epoch, or a new one if that cannot be used.
+func (f *forwarder) attach(m Machine) (*outlet, epoch) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	o := f.outlet(m.Entity)
@@ -74,8 +90,8 @@ func (f *forwarder) attach(m Machine, anew bool) (*outlet, epoch) {
 	if o.fed = true; len(o.epochs) > 0 {
 		last = o.epochs[len(o.epochs)-1]
 	}
-	if anew || last.kind != m.Type {
-		last = newEpoch(m, last.generation+1)
+	if last.kind != m.Type {
+		last = newEpoch(m.Entity, m.Type, last.generation+1)
 		o.epochs = append(o.epochs, last)
 	}
 	return o, last
