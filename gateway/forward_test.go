@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pipit-fn/pipit/gateway"
@@ -18,7 +19,7 @@ import (
 )
 
 func TestWindowsWaitForTheBrokerOverARestart(t *testing.T) {
-	for _, status := range []int{http.StatusServiceUnavailable, http.StatusUnauthorized, http.StatusBadRequest} { // the last, as for an unknown tenant
+	for _, status := range []int{http.StatusServiceUnavailable, http.StatusInternalServerError, http.StatusUnauthorized, http.StatusBadRequest} { // the last, as for an unknown tenant
 		t.Run(http.StatusText(status), func(t *testing.T) {
 			p := newPlant(t)
 			p.answer(status)
@@ -61,6 +62,28 @@ func TestOneEntityThatTheBrokerRefusesDoesNotBlockTheRest(t *testing.T) {
 			p.rows = 50 // the last two are in the open window
 			p.expectEveryRow(press)
 		})
+	}
+}
+
+func TestARefusedEntityDoesNotBlockABacklogAtTheStart(t *testing.T) {
+	p := newPlant(t)
+	p.config.Machines = append(p.config.Machines, *p.machine())
+	p.machine().Entity = "urn:refused"
+	p.answer(http.StatusServiceUnavailable)
+	p.start().produce(55)
+	p.halt()
+	var shared atomic.Int64
+	p.refuse.Store(new(func(body []byte) int {
+		if !bytes.Contains(body, []byte("urn:refused")) {
+			return 0
+		} else if bytes.Contains(body, []byte(press)) && len(p.written(press)) == 0 {
+			shared.Add(1)
+		}
+		return http.StatusBadRequest
+	}))
+	p.start().finish()
+	if p.expectEveryRow(press); shared.Load() > 1 {
+		t.Errorf("the other entity was sent with the refused one %d times", shared.Load())
 	}
 }
 

@@ -26,6 +26,9 @@ func (f *forwarder) send(ctx context.Context, load []parcel) {
 			f.settle(ctx, p, refusals[p.entity])
 		}
 	case whole == nil || !f.mayBeAnEntity(whole.Status):
+		for _, p := range load { // so that the others can show whether one is the cause
+			p.alone = p.alone || whole != nil && (errors.Is(whole, ngsild.ErrInvalid) || whole.Status == http.StatusForbidden)
+		}
 		f.wait(ctx, load, err)
 	case len(load) == 1:
 		f.settle(ctx, load[0], whole)
@@ -87,6 +90,7 @@ func (f *forwarder) settle(ctx context.Context, p parcel, refusal *ngsild.Error)
 		p.written.Add(1)
 		p.alone = false
 	case refusal.Status >= http.StatusInternalServerError || slices.Contains([]int{http.StatusRequestTimeout, http.StatusTooManyRequests}, refusal.Status):
+		f.failure.Store(new(refusal.Error()))
 		f.postpone(ctx, p.outlet, refusal)
 		return
 	default:
