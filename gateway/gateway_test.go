@@ -130,6 +130,7 @@ func TestConfigurationErrors(t *testing.T) {
 	for cause, spoil := range map[string]func(*gateway.Machine){
 		"two machines":          func(m *gateway.Machine) { m.Entity = "urn:other" },
 		"not a URI":             func(m *gateway.Machine) { m.Entity = "caster" },
+		`type "Casting Line"`:   func(m *gateway.Machine) { m.Type = "Casting Line" },
 		"opc.tcp://":            func(m *gateway.Machine) { m.Endpoint = "http://plc" },
 		"holds a login":         func(m *gateway.Machine) { m.Endpoint = "opc.tcp://a:b@plc" },
 		"sampling intervals":    func(m *gateway.Machine) { m.Window = 1 << 30 },

@@ -66,7 +66,7 @@ func (m Machine) Validate() error {
 		}
 		seen[s.Attribute] = true
 	}
-	return cmp.Or(ngsild.CheckID(m.Entity), m.server("", nil).Validate(), m.checkShape())
+	return cmp.Or(ngsild.CheckID(m.Entity), ngsild.CheckType(m.Type), m.server("", nil).Validate(), m.checkShape())
 }
 
 func (m Machine) checkShape() error {

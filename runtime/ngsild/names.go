@@ -30,8 +30,13 @@ func CheckName(name string) error {
 	if entityMembers[name] {
 		return fmt.Errorf("%q is reserved in NGSI-LD and cannot name an attribute", name)
 	}
-	return checkRunes("attribute name", name, `=[]&?"'`)
+	return checkRunes("attribute name", name, notInNames)
 }
+
+// CheckType reports a character that the type of an entity cannot have, or returns nil.
+func CheckType(name string) error { return checkRunes("type", name, notInNames) }
+
+const notInNames = `=[]&?"'`
 
 // CheckTenant reports why name cannot be sent as a tenant's, or returns nil.
 func CheckTenant(name string) error {
