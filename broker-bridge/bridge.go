@@ -23,10 +23,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/spool"
 	"github.com/pipit-fn/pipit/internal/subscriber"
+	"github.com/pipit-fn/pipit/internal/telemetry"
 	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
@@ -40,6 +43,8 @@ type Bridge struct {
 	routes   map[string]*route // by subscription id
 	gateways *gateways
 	crew     crew
+	metrics  prometheus.Gatherer
+	ready    telemetry.Readiness
 	// subscribed is closed when unsubscribed reaches zero.
 	subscribed   chan struct{}
 	unsubscribed atomic.Int64
@@ -84,11 +89,12 @@ func New(config Config) (*Bridge, error) {
 		b.routes[subscriptionID(t.Name)] = newRoute(calls, t, config)
 	}
 	b.unsubscribed.Store(int64(len(b.routes)))
+	b.metrics = b.newMetrics()
 	return b, nil
 }
 
 // Open locks the bridge's folder, and takes up what is stored there. Every method but
-// Handler and Subscribed needs it to have succeeded, as does serving that handler.
+// Handler and Subscribed needs it to have succeeded, as does any request but a probe.
 func (b *Bridge) Open() (err error) {
 	dir := filepath.Join(b.config.Data, "bridge")
 	b.opened = time.Now()
@@ -110,9 +116,10 @@ func (b *Bridge) Close() error {
 	return errors.Join(b.spool.Close(), b.letters.spool.Close())
 }
 
-// Handler serves POST /notify and /healthz, and to callers with the token /status, /letters and /removed.
+// Handler serves POST /notify, /healthz and /readyz, and to callers with the token /status, /metrics, /letters and /removed.
 func (b *Bridge) Handler() http.Handler {
 	mux := listen.Routes(b.config.Token, b.Status)
+	telemetry.AddRoutes(mux, b.metrics, b.ready.Check)
 	mux.Open("POST /notify", http.HandlerFunc(b.notify))
 	b.addOperatorRoutes(mux)
 	return mux
@@ -125,6 +132,7 @@ func (b *Bridge) Subscribed() <-chan struct{} { return b.subscribed }
 // It then gives the calls under way a few seconds; the rest stay in the spool. Call it once.
 func (b *Bridge) Run(ctx context.Context) error {
 	b.crew.begin(ctx)
+	b.ready.Until(ctx)
 	for _, s := range b.allSources() {
 		s.mu.Lock()
 		b.wake(s)

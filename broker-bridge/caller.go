@@ -15,6 +15,7 @@ import (
 
 	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/host/secure"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 )
 
 const (
@@ -41,6 +42,7 @@ type call struct {
 	key, tenant, entity, body string
 	// trigger is the header that marks a reminder.
 	trigger string
+	trace   trace.Context
 }
 
 // newCaller's connections are closed when ctx ends, which is how fasthttp's calls are cut short.
@@ -97,6 +99,9 @@ func (c *caller) call(call call) (int, error) {
 	req.Header.Set(host.HeaderEntity, call.entity)
 	if call.trigger != "" {
 		req.Header.Set(host.HeaderTrigger, call.trigger)
+	}
+	if call.trace.Valid() {
+		req.Header.Set(trace.Header, call.trace.String())
 	}
 	if call.tenant != "" {
 		req.Header.Set(host.HeaderTenant, call.tenant)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/spool"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -56,6 +57,8 @@ type Config struct {
 	// Data is the folder in which the bridge makes its own, bridge.
 	Data   string
 	Logger *slog.Logger
+	// Tracer may be nil.
+	Tracer *trace.Tracer
 
 	trust *tls.Config // from CAFile
 }

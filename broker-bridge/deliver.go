@@ -2,42 +2,52 @@ package bridge
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"net/http"
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 )
 
 // panicAttempts is few, as a handler that panics will most likely do so again.
 const panicAttempts = 3
 
+var errStale = errors.New("the event is older than its trigger's maxAge")
+
 // deliver calls the event's function until it succeeds, or the event is stale or a
 // dead letter. It returns false if ctx ends first.
 func (b *Bridge) deliver(ctx context.Context, s *source, e event) bool {
 	r, began := s.route, time.Now()
-	c := call{key: s.keyOf(e.identity()), tenant: s.tenant, entity: s.entity, body: e.body}
-	for attempt := 1; r.caller.await(ctx); attempt++ {
+	span, attempt, failure := b.startDelivery(s, e), 1, context.Canceled
+	c := call{key: s.keyOf(e.identity()), tenant: s.tenant, entity: s.entity, body: e.body, trace: span.Context}
+	defer func() {
+		span.End(failure, slog.String("pipit.entity", s.entity), slog.String("pipit.key", c.key), slog.Int("pipit.attempts", attempt))
+	}()
+	for ; r.caller.await(ctx); attempt++ {
 		if r.MaxAge > 0 && !e.born.IsZero() && time.Since(e.born) > r.MaxAge {
 			r.caller.pass()
-			if notable(&r.counts.stale) {
+			if failure = errStale; notable(&r.counts.stale) {
 				r.logger.Warn("events are older than maxAge, and are skipped", "entity", s.entity, "stale", r.counts.stale.Load())
 			}
 			return true
 		}
 		status, err := r.caller.call(c)
-		switch {
+		switch failure = err; {
 		case err == nil:
+			r.deliverySeconds.Observe(max(time.Since(e.arrived), 0).Seconds())
 			r.counts.delivered.Add(1)
 			return true
 		case ctx.Err() != nil:
 			return false
 		case !worthRepeating(status, attempt) || time.Since(began) > r.RetryFor:
-			return b.bury(ctx, r, e, Letter{
+			return b.bury(ctx, r, e, c.trace, Letter{
 				Trigger: r.Name, Tenant: s.tenant, Entity: s.entity, Key: c.key,
 				Failed: time.Now().UTC(), Attempts: attempt, Status: status, Error: err.Error(),
 			})
 		case backoff.Notable(attempt):
-			r.logger.Warn("call failed; trying again", "target", r.target(), "entity", s.entity, "attempts", attempt, "error", err)
+			r.logger.Warn("call failed; trying again", "target", r.target(), "entity", s.entity, "attempts", attempt, "error", err, c.trace.Attr())
 		}
 		backoff.Wait(ctx, attempt)
 	}
@@ -56,13 +66,13 @@ func worthRepeating(status, attempt int) bool {
 }
 
 // bury makes the event a dead letter. Until that is stored, the event keeps its place.
-func (b *Bridge) bury(ctx context.Context, r *route, e event, l Letter) bool {
+func (b *Bridge) bury(ctx context.Context, r *route, e event, in trace.Context, l Letter) bool {
 	l.ID = digest(l.Key)[:16] // so that one which fails again after a kill is still one letter
 	for failures := 1; ; failures++ {
 		err := b.letters.add(l, e)
 		if err == nil {
 			r.counts.failed.Add(1)
-			r.logger.Error("gave up on an event; it is a dead letter", "letter", l.ID, "target", r.target(), "key", l.Key, "attempts", l.Attempts, "error", l.Error)
+			r.logger.Error("gave up on an event; it is a dead letter", "letter", l.ID, "target", r.target(), "key", l.Key, "attempts", l.Attempts, "error", l.Error, in.Attr())
 			return true
 		}
 		if backoff.Notable(failures) {

@@ -39,7 +39,7 @@ func (b *Bridge) remind(ctx context.Context, r *route) {
 		for _, e := range listed {
 			err := b.withOne(sourceID{r, r.Tenant, e.id}, func(s *source) error {
 				key := s.keyOf(fmt.Sprintf("%s/%d", kindReminder, now.UnixMilli()))
-				if s.quiet(now) && s.lane.offer(&reminder{r, call{key, s.tenant, s.entity, e.raw, string(trigger)}}) {
+				if s.quiet(now) && s.lane.offer(&reminder{r, call{key: key, tenant: s.tenant, entity: s.entity, body: e.raw, trigger: string(trigger)}}) {
 					b.drive(s.lane)
 				}
 				return nil

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/query"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
@@ -36,8 +38,9 @@ type route struct {
 	// lapsed has a value when the broker may hold writes that it has not notified.
 	lapsed chan struct{}
 
-	warnOfIRIs sync.Once
-	counts     counts
+	warnOfIRIs      sync.Once
+	counts          counts
+	deliverySeconds prometheus.Observer
 }
 
 // counts are those of [TriggerStatus], and the failures that are logged ever more rarely.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/spool"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -28,6 +29,8 @@ type Config struct {
 	// Token guards its routes.
 	Token  string
 	Logger *slog.Logger
+	// Tracer may be nil.
+	Tracer *trace.Tracer
 }
 
 // Settings are the gateway's own.

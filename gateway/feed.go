@@ -11,6 +11,7 @@ import (
 	"github.com/pipit-fn/pipit/gateway/internal/shape"
 	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/spool"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -31,6 +32,7 @@ type feed struct {
 	epoch   epoch
 	spool   *spool.Spool
 	encoder encoder
+	tracer  *trace.Tracer
 	// digest tells whether a checkpoint is of the same sensors and shape.
 	digest     [8]byte
 	batchLimit int
@@ -56,7 +58,7 @@ type feed struct {
 
 func newFeed(m Machine, c Config, s *spool.Spool, o *outlet, e epoch, logger *slog.Logger) *feed {
 	f := &feed{
-		outlet: o, epoch: e, spool: s, encoder: newEncoder(m), digest: m.digest(), stored: s.Stream(e.stream).Last,
+		outlet: o, epoch: e, spool: s, tracer: c.Tracer, encoder: newEncoder(m), digest: m.digest(), stored: s.Stream(e.stream).Last,
 		batchLimit: int(min(maxBatch, c.Spool.MaxAppend()/4)), qualities: make([]ngsild.Quality, len(m.Sensors)),
 	}
 	f.reader = newReader(m, c.Data, logger, f)
@@ -116,12 +118,13 @@ func (f *feed) commit(shaper *shape.Shaper, bookmark []byte) error {
 
 // store appends the batch. While the spool is full it waits, and the server's queue takes over.
 func (f *feed) store(state []byte) {
-	for failures := 1; f.err == nil; failures++ {
+	for failures, began := 1, time.Now(); f.err == nil; failures++ {
 		err := f.spool.Append(spool.Entry{Stream: f.epoch.stream, Records: f.batch, State: state})
 		if errors.Is(err, spool.ErrTooLarge) {
 			f.drop(len(f.batch), err)
 			break
 		} else if err == nil {
+			f.traceBatch(began)
 			f.stored += uint64(len(f.batch))
 			f.count()
 			f.outlet.wake()

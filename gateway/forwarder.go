@@ -11,6 +11,7 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/spool"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -27,6 +28,7 @@ type forwarder struct {
 	broker *ngsild.Client
 	limit  int
 	logger *slog.Logger
+	tracer *trace.Tracer
 
 	mu      sync.Mutex
 	outlets map[string]*outlet
@@ -43,9 +45,10 @@ type forwarder struct {
 // parcel is an entity's next write.
 type parcel struct {
 	*outlet
-	stream string
-	seq    uint64
-	json   []byte
+	stream, epoch string
+	seq           uint64
+	json          []byte
+	read          time.Time
 }
 
 func (f *forwarder) run(ctx context.Context) {
@@ -139,7 +142,7 @@ func (f *forwarder) next(o *outlet, epochs []epoch) (parcel, error) {
 		for s := f.spool.Stream(e.stream); s.Done < s.Last; s = f.spool.Stream(e.stream) {
 			json, err := f.spool.Read(e.stream, s.Done+1)
 			if !errors.Is(err, spool.ErrGone) {
-				return parcel{o, e.stream, s.Done + 1, json}, err
+				return parcel{o, e.stream, e.name, s.Done + 1, json, time.Now()}, err
 			}
 			if f.spool.Stream(e.stream).Done == s.Done { // or it has just been dropped, and counted
 				if n := o.unreadable.Add(1); backoff.Notable(int(n)) {

@@ -20,6 +20,7 @@ import (
 	"github.com/pipit-fn/pipit/gateway/command"
 	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/spool"
+	"github.com/pipit-fn/pipit/internal/telemetry"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -36,6 +37,7 @@ type Gateway struct {
 	forwarder *forwarder
 	// damaged is set if numbers in the spool may have been given out and lost.
 	damaged bool
+	ready   telemetry.Readiness
 
 	// changing is held throughout a change of the subscriptions.
 	changing sync.Mutex
@@ -69,7 +71,7 @@ func New(config Config) (*Gateway, error) {
 		return nil, fmt.Errorf("gateway: %w", err)
 	}
 	config.Logger, config.Data = cmp.Or(config.Logger, slog.Default()), Folder(config.Data)
-	commands := command.Config{Broker: config.Broker, URL: config.URL, Token: config.Token, Data: filepath.Join(config.Data, "commands"), Logger: config.Logger}
+	commands := command.Config{Broker: config.Broker, URL: config.URL, Token: config.Token, Data: filepath.Join(config.Data, "commands"), Logger: config.Logger, Tracer: config.Tracer}
 	seen := map[string]bool{}
 	for _, m := range config.Machines {
 		err := m.Validate()
@@ -96,7 +98,7 @@ func New(config Config) (*Gateway, error) {
 }
 
 // Open reads what an earlier gateway has stored, and locks its folder until [Gateway.Close].
-// It must come before all other methods.
+// It must come before all other methods but Handler, and before any request but a probe.
 func (g *Gateway) Open() (err error) {
 	c := g.config
 	g.spool, err = spool.Open(filepath.Join(c.Data, "spool"), spool.Options{Limits: c.Spool, Keep: cmp.Or(c.Keep, defaultKeep), Logger: c.Logger})
@@ -105,7 +107,7 @@ func (g *Gateway) Open() (err error) {
 	}
 	g.damaged = g.spool.Status().Damage != ""
 	g.forwarder = &forwarder{
-		spool: g.spool, broker: c.Broker, limit: int(c.maxRequest()), logger: c.Logger,
+		spool: g.spool, broker: c.Broker, limit: int(c.maxRequest()), logger: c.Logger, tracer: c.Tracer,
 		outlets: map[string]*outlet{}, signal: make(chan struct{}, 1),
 	}
 	if err = g.openFeeds(); err == nil && g.commands != nil {
@@ -173,6 +175,7 @@ func (g *Gateway) Close() error {
 func (g *Gateway) Run(ctx context.Context) error {
 	ctx, fail := context.WithCancel(ctx)
 	defer fail()
+	g.ready.Until(ctx)
 	forwarding, stopForwarding := context.WithCancel(context.WithoutCancel(ctx))
 	var beside sync.WaitGroup
 	var commandsErr error

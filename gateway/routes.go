@@ -10,13 +10,15 @@ import (
 
 	"github.com/pipit-fn/pipit/gateway/command"
 	"github.com/pipit-fn/pipit/internal/listen"
+	"github.com/pipit-fn/pipit/internal/telemetry"
 )
 
 const maxSubscriptionBytes = 1 << 20
 
-// Handler serves /healthz, /status, /subscriptions, the bridge's /entities and /windows, and the broker's /commands/notify.
+// Handler serves /healthz, /readyz, /metrics, /status, /subscriptions, the bridge's /entities and /windows, and the broker's /commands/notify.
 func (g *Gateway) Handler() http.Handler {
 	mux := listen.Routes(g.config.Token, g.Status)
+	telemetry.AddRoutes(mux, telemetry.NewRegistry(g.config.Tracer, g.measure), g.ready.Check)
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /entities": g.serveEpochs, "GET /windows": g.serveWindows,
 		"GET /subscriptions": g.listSubscriptions, "POST /subscriptions": g.addSubscription,

@@ -87,6 +87,7 @@ func (f *forwarder) mayBeAnEntity(status int) bool {
 func (f *forwarder) settle(ctx context.Context, p parcel, refusal *ngsild.Error) {
 	switch {
 	case refusal == nil:
+		f.traceWrite(p, nil)
 		p.written.Add(1)
 		p.alone = false
 	case refusal.Status >= http.StatusInternalServerError || slices.Contains([]int{http.StatusRequestTimeout, http.StatusTooManyRequests}, refusal.Status):
@@ -94,8 +95,9 @@ func (f *forwarder) settle(ctx context.Context, p parcel, refusal *ngsild.Error)
 		f.postpone(ctx, p.outlet, refusal)
 		return
 	default:
+		write := f.traceWrite(p, refusal)
 		if n := p.rejected.Add(1); backoff.Notable(int(n)) {
-			f.logger.Error("the broker rejected a window; a bridge can still fetch it", "machine", p.entity, "seq", p.seq, "rejected", n, "error", refusal)
+			f.logger.Error("the broker rejected a window; a bridge can still fetch it", "machine", p.entity, "seq", p.seq, "rejected", n, "error", refusal, write.Attr())
 		}
 	}
 	p.failures = 0

@@ -27,7 +27,7 @@ func (f *fallback) beats(last provider.Result) bool {
 	return f.response != nil && (last.NotRun || f.response.StatusCode() >= fasthttp.StatusInternalServerError && (last.Err != nil || f.doubted))
 }
 
-// conclude returns what do does, given the result of the attempt that ended the call.
+// conclude returns what attempt does, given the result of the attempt that ended the call.
 func (c *call) conclude(result provider.Result, resp *fasthttp.Response) (verdict, error) {
 	switch {
 	case c.fallback.beats(result) && c.ctx.Err() == nil:

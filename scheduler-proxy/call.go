@@ -12,6 +12,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/flow"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/learn"
@@ -32,6 +33,9 @@ type call struct {
 	raced bool
 	// step is set for a workflow's.
 	step *flow.Call
+	// trace is the caller's span, and then the call's. If that is exported, traced is set.
+	trace  trace.Context
+	traced bool
 
 	table    *table
 	route    *route
@@ -58,6 +62,7 @@ type attempt struct {
 	entry    uint64
 	began    time.Duration
 	exchange *provider.Exchange
+	span     trace.Span
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
@@ -80,12 +85,16 @@ func (c *call) release() {
 // addHeader copies one of the caller's. A call about an entity or a step's state is never
 // raced: its result has one writer, and a late duplicate could overwrite a newer one.
 func (c *call) addHeader(name, value []byte) error {
+	if len(name) == len(headerTrace) && bytes.EqualFold(name, headerTrace) {
+		c.trace = trace.Parse(string(value))
+		return nil
+	}
 	c.exclusive = c.exclusive || bytes.EqualFold(name, headerEntity) || bytes.EqualFold(name, headerStateKey)
 	return c.request.AddHeader(name, value)
 }
 
-// do fills in resp, or returns an [*Error]. A timeout of 0 is the function's.
-func (c *call) do(function string, timeout time.Duration, resp *fasthttp.Response) (verdict, error) {
+// attempt fills in resp, or returns an [*Error]. A timeout of 0 is the function's.
+func (c *call) attempt(function string, timeout time.Duration, resp *fasthttp.Response) (verdict, error) {
 	a, scout, err := c.begin(function, timeout)
 	if err != nil {
 		return c.verdict, err
@@ -160,6 +169,9 @@ func (c *call) start(a *attempt) {
 		// The name and the path have been checked. Without a path, the function is ours.
 		_ = request.Reset(c.route.Name, []byte(fasthttp.MethodGet), []byte(cmp.Or(u.client.WarmPath(), "/_/ready")), nil)
 	}
+	if c.traced {
+		request = c.traceAttempt(a, request)
+	}
 	if deadline := c.proxy.began.Add(a.Deadline); a.Movable {
 		a.exchange = u.client.StartMovable(c.ctx, request, deadline)
 	} else {
@@ -203,14 +215,16 @@ func (c *call) end(a attempt, result provider.Result, resp *fasthttp.Response) (
 	if c.mayHaveRun = c.mayHaveRun || ran; ran && !answer && status != 0 && c.provider == "" {
 		c.fallback.keep(resp, u.Name)
 	}
-	u.metrics.observe(a.Reason, kind, now-a.began)
+	if u.metrics.observe(a.Reason, kind, now-a.began); c.traced {
+		a.endSpan(kind, status, result.Err)
+	}
 	if answer {
 		c.provider, c.attempts, c.fallback.doubted = u.Name, c.dispatch.Attempts, outcome.Failed && status/100 != 5 && status != 0
 		r.metrics.observe(kind, now-c.began)
 	}
 	if outcome.Failed && !outcome.Void && backoff.Notable(failures) && u.metrics.mayLog(now) {
 		cause := cmp.Or(result.Err, fmt.Errorf("status %d", status))
-		p.logger.Warn("provider failed", "provider", u.Name, "function", r.Name, "failures", failures, "error", cause)
+		p.logger.Warn("provider failed", "provider", u.Name, "function", r.Name, "failures", failures, "error", cause, c.trace.Attr())
 	}
 	return answer, next
 }

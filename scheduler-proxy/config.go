@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
 	"github.com/pipit-fn/pipit/scheduler-proxy/policy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
@@ -43,6 +44,8 @@ type Config struct {
 	Token string
 	// Logger is [slog.Default] if nil. A reload does not change it.
 	Logger *slog.Logger
+	// Tracer, if set, gives calls, attempts and runs their spans. Nor does a reload change that.
+	Tracer *trace.Tracer
 }
 
 // Budgets bound the extra attempts, each as a share of a function's calls. 0 allows none, and nil is the default.

@@ -31,14 +31,19 @@ var headerEntity, headerStateKey = []byte(host.HeaderEntity), []byte(host.Header
 // Serve serves [Proxy.Handle], and does [Proxy.Run], until ctx ends. Then it lets the calls under way finish.
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
 	defer beside(context.WithoutCancel(ctx), p.Run)()
+	defer context.AfterFunc(ctx, func() { p.stopping.Store(true) })()
 	return workload.Serve(ctx, listener, p.Handle, maxTimeout+5*time.Second)
 }
 
 // Handle serves /function/NAME, with any method, further path and query; /workflow/NAME and /runs;
-// /status, /decisions, /warm and /metrics; and /healthz, which alone needs no token.
+// /status, /decisions, /warm and /metrics; and /healthz and /readyz, which alone need no token.
+// Readiness does not depend on the providers, as every replica has the same.
 func (p *Proxy) Handle(rc *fasthttp.RequestCtx) {
 	path := rc.URI().PathOriginal() // the normalised one would merge slashes, and follow dots into another function
-	if string(path) == "/healthz" {
+	if string(path) == "/readyz" && p.stopping.Load() {
+		workload.Fail(rc, fasthttp.StatusServiceUnavailable, "the proxy is stopping")
+		return
+	} else if string(path) == "/healthz" || string(path) == "/readyz" {
 		rc.SetBodyString("OK")
 		return
 	}

@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/common/expfmt"
 	"github.com/valyala/fasthttp"
 
+	"github.com/pipit-fn/pipit/internal/telemetry"
 	"github.com/pipit-fn/pipit/runtime/host/workload"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
+	"github.com/pipit-fn/pipit/scheduler-proxy/internal/flow"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
 
@@ -52,29 +53,42 @@ type metrics struct {
 	calls, attempts          *prometheus.CounterVec
 	callSeconds, tookSeconds *prometheus.HistogramVec
 	unlisted                 *functionMetrics
+	runs                     *flow.Metrics
 }
 
 func newMetrics(p *Proxy) *metrics {
-	m := &metrics{registry: prometheus.NewRegistry()}
+	m := &metrics{registry: telemetry.NewRegistry(p.tracer, p.measure)}
 	with := promauto.With(m.registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	histogram := func(name, help, label string) *prometheus.HistogramVec {
-		return with.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.001, 2, 16)}, []string{label})
-	}
 	m.calls = counter("pipit_proxy_calls_total", "Calls, by how they ended.", "function", "outcome")
 	m.attempts = counter("pipit_proxy_attempts_total", "Attempts, by why they were made and how they ended.", "provider", "reason", "outcome")
-	m.callSeconds = histogram("pipit_proxy_call_seconds", "The time until a call's answer.", "function")
-	m.tookSeconds = histogram("pipit_proxy_attempt_seconds", "The time of an attempt that succeeded.", "provider")
-	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "pipit_proxy_calls_in_flight", Help: "Calls that have no answer yet."}, func() float64 {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		return float64(p.inFlight)
-	})
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.callSeconds = telemetry.Seconds("pipit_proxy_call_seconds", "The time until a call's answer.", "function")
+	m.tookSeconds = telemetry.Seconds("pipit_proxy_attempt_seconds", "The time of an attempt that succeeded.", "provider")
+	m.registry.MustRegister(m.callSeconds, m.tookSeconds)
+	m.runs = flow.NewMetrics(m.registry)
 	m.unlisted = m.function("(unlisted)")
 	return m
+}
+
+// measure adds what is known of the providers now.
+func (p *Proxy) measure(s telemetry.Scrape) {
+	p.mu.Lock()
+	t, inFlight, now := p.table.Load(), p.inFlight, p.now()
+	ejected := make([]float64, len(t.upstreams))
+	for _, r := range t.routes {
+		for i := range ejected {
+			if (r.served > 0 || t.listed[r.Name]) && r.dispatch.Ejected(now, i) {
+				ejected[i]++
+			}
+		}
+	}
+	p.mu.Unlock()
+	s.Gauge("pipit_proxy_calls_in_flight", "Calls that have no answer yet.", float64(inFlight))
+	for i, functions := range ejected {
+		s.With("provider", t.upstreams[i].Name).Gauge("pipit_proxy_ejected", "Functions for which the provider is ejected.", functions)
+	}
 }
 
 // forget drops the series of the functions and providers that a new table lacks.

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/flow"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/learn"
 )
@@ -21,6 +22,7 @@ import (
 // Proxy routes calls. It is safe for concurrent use.
 type Proxy struct {
 	logger  *slog.Logger
+	tracer  *trace.Tracer
 	metrics *metrics
 	began   time.Time
 	// table changes only under mu.
@@ -28,6 +30,8 @@ type Proxy struct {
 	// reloading puts reloads in order, and reloaded wakes Run after one.
 	reloading sync.Mutex
 	reloaded  chan struct{}
+	// stopping is set once Serve's context has ended.
+	stopping atomic.Bool
 
 	// mu guards all that is learnt of providers. A decision holds it for about a microsecond.
 	mu       sync.Mutex
@@ -38,7 +42,7 @@ type Proxy struct {
 
 // New checks the configuration and reads the files that it names. It connects to nothing.
 func New(config Config) (*Proxy, error) {
-	p := &Proxy{logger: cmp.Or(config.Logger, slog.Default()), began: time.Now(), reloaded: make(chan struct{}, 1)}
+	p := &Proxy{logger: cmp.Or(config.Logger, slog.Default()), tracer: config.Tracer, began: time.Now(), reloaded: make(chan struct{}, 1)}
 	p.metrics = newMetrics(p)
 	if err := p.Reload(config); err != nil {
 		return nil, err

@@ -96,7 +96,7 @@ func (p *Proxy) openRunner(t, old *table) (err error) {
 	case old != nil && old.runner != nil && old.Token == t.Token && old.Lease == t.Lease && reflect.DeepEqual(old.State, t.State):
 		t.runner = old.runner
 	case len(t.Workflows) > 0:
-		t.runner, err = flow.Open(flow.Config{State: t.State, Token: t.Token, Scheduler: scheduler{p}, Logger: p.logger, Lease: t.Lease})
+		t.runner, err = flow.Open(flow.Config{State: t.State, Token: t.Token, Scheduler: scheduler{p}, Logger: p.logger, Tracer: p.tracer, Metrics: p.metrics.runs, Lease: t.Lease})
 	}
 	return err
 }

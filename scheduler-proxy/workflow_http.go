@@ -10,6 +10,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
@@ -59,7 +60,7 @@ func (p *Proxy) executeRequest(rc *fasthttp.RequestCtx, name string) (Run, error
 	get := func(name string) string { return string(rc.Request.Header.Peek(name)) }
 	return p.Execute(ctx, RunRequest{
 		Workflow: name, IdempotencyKey: get(host.HeaderIdempotencyKey), Tenant: get(host.HeaderTenant), Entity: get(host.HeaderEntity),
-		Trigger: get(host.HeaderTrigger), InputKey: get(host.HeaderStateKey), Body: rc.Request.Body(),
+		Trigger: get(host.HeaderTrigger), InputKey: get(host.HeaderStateKey), Body: rc.Request.Body(), Traceparent: get(trace.Header),
 	})
 }
 

@@ -17,13 +17,11 @@ func openBridge(c config.Config, at place) (server, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := bridge.New(c.BridgeConfig(broker, at.self, at.data, at.logger))
+	settings := c.BridgeConfig(broker, at.self, at.data, at.logger)
+	settings.Tracer = at.tracer
+	b, err := bridge.New(settings)
 	return func(ctx context.Context, listener net.Listener) error {
 		defer broker.Close()
-		if err := b.Open(); err != nil {
-			return err
-		}
-		err := runBeside(ctx, b.Run, listener, b.Handler())
-		return errors.Join(err, b.Close())
+		return serveStored(ctx, listener, b)
 	}, err
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"net"
 
 	"github.com/pipit-fn/pipit/gateway"
@@ -14,13 +13,11 @@ func openGateway(c config.Config, at place) (server, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, err := gateway.New(c.GatewayConfig(broker, at.self, at.data, at.logger))
+	settings := c.GatewayConfig(broker, at.self, at.data, at.logger)
+	settings.Tracer = at.tracer
+	g, err := gateway.New(settings)
 	return func(ctx context.Context, listener net.Listener) error {
 		defer broker.Close()
-		if err := g.Open(); err != nil {
-			return err
-		}
-		err := runBeside(ctx, g.Run, listener, g.Handler())
-		return errors.Join(err, g.Close())
+		return serveStored(ctx, listener, g)
 	}, err
 }

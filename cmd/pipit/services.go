@@ -15,6 +15,7 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/internal/listen"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 
@@ -70,6 +71,7 @@ type place struct {
 	// self is its own URL, if that is known.
 	self, data string
 	logger     *slog.Logger
+	tracer     *trace.Tracer
 	// follow is set for a service that reloads.
 	follow func(ctx context.Context, apply func(config.Config) error)
 }
@@ -116,6 +118,8 @@ func (s service) command() *cobra.Command {
 		if !listener.Addr().(*net.TCPAddr).IP.IsUnspecified() {
 			at.self = listen.URL(listener)
 		}
+		at.tracer = trace.Open("pipit-"+s.name, os.Getenv, at.logger)
+		defer at.tracer.Close()
 		serve, err := s.open(c, at)
 		if err != nil {
 			return err
@@ -139,6 +143,7 @@ func openProxy(c config.Config, at place) (server, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings.Tracer = at.tracer
 	p, err := proxy.New(settings)
 	return func(ctx context.Context, listener net.Listener) error {
 		following, stop := context.WithCancel(ctx)

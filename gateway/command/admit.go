@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -63,7 +64,8 @@ func (m *machine) admit(arrivals []arrival) {
 		if m.journal.byKey[a.key] != nil {
 			continue
 		}
-		e := &entry{key: a.key, IssuedAt: a.IssuedAt}
+		e := &entry{key: a.key, IssuedAt: a.IssuedAt, Traceparent: trace.Parse(a.Traceparent).String()}
+		m.beginSpan(e)
 		m.journal.add(e)
 		j, outcome := m.judge(a, e)
 		if j == nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/spool"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 )
 
 const (
@@ -26,7 +27,8 @@ type key struct {
 // entry is what is known of a command. Each change is stored as a whole new record.
 type entry struct {
 	key
-	IssuedAt time.Time `json:"issuedAt,omitzero"`
+	IssuedAt    time.Time `json:"issuedAt,omitzero"`
+	Traceparent string    `json:"traceparent,omitempty"`
 	// Sent is stored before anything is.
 	Sent    bool     `json:"sent,omitempty"`
 	Outcome *Outcome `json:"outcome,omitempty"`
@@ -34,6 +36,7 @@ type entry struct {
 	Reported bool `json:"reported,omitempty"`
 
 	record uint64 // its latest, or 0
+	span   trace.Span
 }
 
 // marks are the state of a machine's stream.

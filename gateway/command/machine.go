@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/spool"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -17,6 +18,7 @@ type machine struct {
 	Machine
 	broker *ngsild.Client
 	logger *slog.Logger
+	tracer *trace.Tracer
 	// queued wakes the sender, and ended the reporter.
 	queued, ended signal
 
@@ -43,7 +45,7 @@ func (s signal) raise() {
 
 func newMachine(m Machine, c Config) *machine {
 	return &machine{
-		Machine: m, broker: c.Broker, logger: cmp.Or(c.Logger, slog.Default()).With("machine", m.Entity),
+		Machine: m, broker: c.Broker, tracer: c.Tracer, logger: cmp.Or(c.Logger, slog.Default()).With("machine", m.Entity),
 		queued: make(signal, 1), ended: make(signal, 1), clock: clock{read: time.Now},
 		status: MachineStatus{Entity: m.Entity, Outcomes: map[Result]int64{}},
 	}
@@ -71,6 +73,7 @@ func (m *machine) resume() {
 	var interrupted []*entry
 	for _, e := range m.journal.entries {
 		if e.Outcome == nil {
+			m.beginSpan(e)
 			m.conclude(e, Outcome{Status: Unknown, Cause: "the gateway stopped while it was sending the command, which may have run"})
 			interrupted = append(interrupted, e)
 		}
@@ -107,7 +110,8 @@ func (m *machine) conclude(e *entry, o Outcome) {
 	e.Outcome = &o
 	m.status.count(Ended{e.Name, e.Entity, o})
 	m.ended.raise()
-	if logger := m.logger.With("command", e.Name, "id", e.ID, "from", e.Entity); o.Status == Done {
+	m.endSpan(e)
+	if logger := m.logger.With("command", e.Name, "id", e.ID, "from", e.Entity, e.span.Attr()); o.Status == Done {
 		logger.Info("a command is done")
 	} else {
 		logger.Warn("a command is not done", "status", o.Status, "cause", o.Cause)

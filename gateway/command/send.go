@@ -10,6 +10,7 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/uaclient"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 )
 
 const (
@@ -95,7 +96,9 @@ func (m *machine) send(ctx context.Context, l *link, j *job) Outcome {
 	defer stopWaiting()
 	ctx, cancel := context.WithDeadline(ctx, until)
 	defer cancel()
+	span := m.tracer.Start(j.span.Context, trace.Client, "send", "to the machine")
 	outputs, err := l.send(ctx, j)
+	span.End(err)
 	switch {
 	case err == nil:
 		return done(outputs)
@@ -114,7 +117,7 @@ func (m *machine) since(t time.Time) time.Duration {
 
 // intend stores that the job is about to be sent. It returns the deadline by the monotonic clock, or else the job's outcome.
 func (m *machine) intend(j *job, hurry context.CancelFunc) (until time.Time, instead *Outcome) {
-	m.logger.Info("about to send a command", "command", j.Name, "id", j.ID, "from", j.Entity, "values", fmt.Sprintf("%s", j.values))
+	m.logger.Info("about to send a command", "command", j.Name, "id", j.ID, "from", j.Entity, "values", fmt.Sprintf("%s", j.values), j.span.Attr())
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.hurry = hurry; slices.ContainsFunc(m.queue[1:], func(next *job) bool { return next.spec.Stops }) {

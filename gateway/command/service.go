@@ -19,6 +19,7 @@ import (
 	"github.com/pipit-fn/pipit/internal/spool"
 	"github.com/pipit-fn/pipit/internal/subscriber"
 	"github.com/pipit-fn/pipit/internal/uaclient"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -39,6 +40,8 @@ type Config struct {
 	// Data is the journal's own folder.
 	Data   string
 	Logger *slog.Logger
+	// Tracer may be nil.
+	Tracer *trace.Tracer
 }
 
 // Service runs the commands of a fixed set of machines.

@@ -7,6 +7,7 @@ import (
 
 func (s *stack) newBridge(client *ngsild.Client, frontURL string) (err error) {
 	settings := s.Config.BridgeConfig(client, frontURL, s.data, s.Logger)
+	settings.Tracer = s.tracer.Named("pipit-bridge")
 	if settings.Triggers, err = s.triggers(); err != nil {
 		return err
 	}

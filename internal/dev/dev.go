@@ -19,6 +19,7 @@ import (
 	"github.com/pipit-fn/pipit/internal/machine"
 	"github.com/pipit-fn/pipit/internal/recording"
 	"github.com/pipit-fn/pipit/internal/uaserver"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 )
 
 // patience is how long the stack waits for a part that makes no progress.
@@ -46,7 +47,8 @@ type Options struct {
 // stack is the running parts.
 type stack struct {
 	Options
-	parts *parts
+	tracer *trace.Tracer
+	parts  *parts
 	// data is a temporary folder for what the services store.
 	data     string
 	observer *observer

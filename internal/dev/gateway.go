@@ -16,7 +16,9 @@ func (s *stack) newGateway(client *ngsild.Client) error {
 	}
 	s.parts.finally(func() { _ = listener.Close() }) // in case it is never served
 	s.Config.Gateway.URL = listen.URL(listener)
-	if s.gateway, err = gateway.New(s.Config.GatewayConfig(client, "", s.data, s.Logger)); err != nil {
+	settings := s.Config.GatewayConfig(client, "", s.data, s.Logger)
+	settings.Tracer = s.tracer.Named("pipit-gateway")
+	if s.gateway, err = gateway.New(settings); err != nil {
 		return err
 	}
 	if err := s.gateway.Open(); err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/pipit-fn/pipit/internal/machine"
 	"github.com/pipit-fn/pipit/internal/uaserver"
 	"github.com/pipit-fn/pipit/runtime/host/faasenv"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 
@@ -38,6 +39,8 @@ func (s *stack) start(ctx context.Context) error {
 		return err
 	}
 	s.parts.finally(func() { _ = os.RemoveAll(s.data) })
+	s.tracer = trace.Open("pipit-dev", os.Getenv, s.Logger)
+	s.parts.finally(s.tracer.Close)
 	s.Config.Functions = withPrebuilt(s.Config.Functions)
 	if err := s.startMachine(); err != nil {
 		return err
@@ -175,6 +178,7 @@ func (s *stack) startProxy() error {
 	if err != nil {
 		return err
 	}
+	settings.Tracer = s.tracer.Named("pipit-proxy")
 	p, err := proxy.New(settings)
 	if err != nil {
 		return err

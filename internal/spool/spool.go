@@ -63,6 +63,9 @@ type Status struct {
 	// Bytes is its size on disk, and Waiting the number of records that are not done.
 	Bytes   int64 `json:"bytes"`
 	Waiting int64 `json:"waiting"`
+	// WaitingBytes is the part of Bytes that cannot be freed yet, and Limit the configured size.
+	WaitingBytes int64 `json:"waitingBytes"`
+	Limit        int64 `json:"limit"`
 	// Refused counts the appends that failed, and Dropped the waiting records that gave way to newer ones.
 	Refused int64 `json:"refused"`
 	Dropped int64 `json:"dropped"`
@@ -219,7 +222,8 @@ func (s *Spool) Status() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	status := s.status
-	status.Bytes, _ = s.usage()
+	status.Bytes, status.WaitingBytes = s.usage()
+	status.Limit = int64(s.options.Size)
 	for _, t := range s.streams {
 		status.Waiting += int64(t.last - t.done)
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pipit-fn/pipit/internal/listen"
+	"github.com/pipit-fn/pipit/internal/telemetry"
 )
 
 // The headers of an election's answer.
@@ -28,10 +29,11 @@ var errNoNodes = errors.New("the topology has no nodes yet; see /status")
 func FunctionToken(token string) string { return listen.Derive(token, "elect") }
 
 // Handler serves the API of the Skylark prototype's Elect and NodeInfo, beside
-// /placement, /node, /healthz and /status. If there is a token, every route but
-// /healthz needs it.
+// /placement, /node, /status and /metrics. If there is a token, every route but
+// /healthz and /readyz needs it.
 func (s *Service) Handler(token string) *listen.Mux {
 	mux := listen.Routes(token, s.Status)
+	telemetry.AddRoutes(mux, telemetry.NewRegistry(nil, s.measure), s.ready)
 	mux.Open("GET /storage-node", forFunctions(token, s.serveElection))
 	mux.Open("GET /node", forFunctions(token, s.serveNode))
 	mux.HandleFunc("GET /placement", s.servePlacement)

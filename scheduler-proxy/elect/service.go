@@ -22,6 +22,8 @@ type Service struct {
 
 	mu   sync.Mutex // held to replace the view
 	view atomic.Pointer[view]
+
+	elections, placements tally
 }
 
 // view is what a service knows at one moment. It never changes.
@@ -127,7 +129,8 @@ func (s *Service) SetStale(cause error) {
 func (s *Service) Topology() *Topology { return s.view.Load().current }
 
 // Elect is [Topology.Elect] on the topology in use, by default from the service's head and now.
-func (s *Service) Elect(policy Policy, request Request) (Election, error) {
+func (s *Service) Elect(policy Policy, request Request) (_ Election, err error) {
+	defer func() { s.elections.count(err) }()
 	v := s.view.Load()
 	if request.From == "" {
 		if v.unlisted != nil {
@@ -144,7 +147,8 @@ func (s *Service) Elect(policy Policy, request Request) (Election, error) {
 }
 
 // Place is [Topology.Place] on the topology in use, by default from the service's head and now.
-func (s *Service) Place(request PlacementRequest) (Placement, error) {
+func (s *Service) Place(request PlacementRequest) (_ Placement, err error) {
+	defer func() { s.placements.count(err) }()
 	v := s.view.Load()
 	if request.From == "" && request.Address == "" {
 		if v.unlisted != nil {

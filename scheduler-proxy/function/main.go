@@ -15,6 +15,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/pipit-fn/pipit/internal/config"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/host/workload"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
@@ -31,6 +32,7 @@ func open() (workload.Service, error) {
 	if err != nil {
 		return workload.Service{}, err
 	}
+	settings.Tracer = trace.Open("pipit-proxy", os.Getenv, slog.Default())
 	p, err := proxy.New(settings)
 	start := func(ctx context.Context) error {
 		go p.Run(ctx)
@@ -44,7 +46,10 @@ func open() (workload.Service, error) {
 		}
 		return nil
 	}
-	return workload.Service{Name: "scheduler-proxy", Start: start, Handle: func(_ context.Context, rc *fasthttp.RequestCtx) { p.Handle(rc) }}, err
+	return workload.Service{
+		Name: "scheduler-proxy", Start: start, Tracer: settings.Tracer, Close: settings.Tracer.Close,
+		Handle: func(_ context.Context, rc *fasthttp.RequestCtx) { p.Handle(rc) },
+	}, err
 }
 
 func load() (config.Config, *config.Watcher, error) {

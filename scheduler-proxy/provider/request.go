@@ -120,6 +120,13 @@ func (r *Request) AddHeader(name, value []byte) error {
 	return nil
 }
 
+// Fork returns a copy that takes headers of its own. It shares the rest, and so the rules on resetting.
+func (r *Request) Fork() *Request {
+	fork := *r
+	fork.headers, fork.hopByHop = slices.Clone(r.headers), slices.Clip(r.hopByHop)
+	return &fork
+}
+
 // appendExcept appends header lines, but for those whose names are dropped.
 func appendExcept(to, lines []byte, drop func(name []byte) bool) []byte {
 	for line := range bytes.Lines(lines) {

@@ -70,6 +70,7 @@ func (r *Runner) adopt(ctx context.Context, id string) (work func()) {
 		case rec != nil && (rec.Status.ended() || time.Since(rec.Began) > longestRun):
 			if rec.Strays, rec.BodyKept = true, false; !rec.Status.ended() {
 				rec.Status, rec.Ended, rec.Error = Failed, time.Now().UTC(), "it was given up after a day: "+rec.Error
+				r.metrics.count(&rec.Run)
 			}
 			(&execution{definition: cmp.Or(w, define(Workflow{Name: rec.Workflow}, nil)), runner: r, lease: l, record: rec}).finish()
 		case w == nil: // it is left to a replica that can read it, and has its workflow

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 )
 
 // execution is one go at a run, by the proxy that holds it.
@@ -24,6 +27,7 @@ type execution struct {
 	body []byte
 	// unrecorded is set while the stored record is behind this one.
 	unrecorded bool
+	span       trace.Span
 
 	// deleting are the deletions of state that has been read. undeleted is set if one failed.
 	deleting  sync.WaitGroup
@@ -79,7 +83,8 @@ func (x *execution) reconcile() {
 }
 
 // advance runs the steps that remain, and records how that ends.
-func (x *execution) advance(ctx context.Context, isNew bool) error {
+func (x *execution) advance(ctx context.Context, isNew bool) (err error) {
+	defer x.account()(&err)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(x.lease.lost, cancel)()
@@ -92,7 +97,7 @@ func (x *execution) advance(ctx context.Context, isNew bool) error {
 	rec.Status, rec.Error, rec.Ended, rec.Sweeps = Running, "", time.Time{}, 0
 	x.save(isNew)
 
-	err := x.checkSites()
+	err = x.checkSites()
 	for mayStartOver := true; err == nil && rec.Status == Running && x.lease.lost.Err() == nil; {
 		if len(rec.Steps) == 0 && !x.hasInput() {
 			err = final(http.StatusGone, fmt.Errorf("%s; the run needs its input again, so repeat the request", earlier))
@@ -103,7 +108,7 @@ func (x *execution) advance(ctx context.Context, isNew bool) error {
 		}
 		switch {
 		case errors.Is(err, errInputLost) && mayStartOver && len(rec.Steps) > 0 && x.hasInput():
-			x.runner.logger.Warn("a run starts over", "workflow", x.Name, "run", rec.ID, "error", err)
+			x.runner.logger.Warn("a run starts over", "workflow", x.Name, "run", rec.ID, "error", err, x.span.Attr())
 			x.startOver()
 			if err, mayStartOver = nil, false; x.request != nil && !rec.BodyKept {
 				err = x.secureBody(ctx)
@@ -116,6 +121,20 @@ func (x *execution) advance(ctx context.Context, isNew bool) error {
 		}
 	}
 	return x.conclude(err)
+}
+
+// account begins a go's span, and returns a function that ends it and counts the go.
+func (x *execution) account() (end func(*error)) {
+	rec, parent := x.record, trace.Context{}
+	if x.request != nil {
+		parent = trace.Parse(x.request.Traceparent)
+	}
+	x.span = x.runner.tracer.Start(cmp.Or(parent, trace.Parse(rec.Traceparent)), trace.Server, "run", x.Name)
+	rec.Traceparent = x.span.String()
+	return func(err *error) {
+		x.span.End(*err, slog.String("pipit.run", rec.ID), slog.String("pipit.outcome", string(rec.Status)), slog.Int("pipit.resumed", rec.Resumed))
+		x.runner.metrics.count(&rec.Run)
+	}
 }
 
 // conclude records how a go has ended, and returns what its caller is told.
@@ -131,7 +150,7 @@ func (x *execution) conclude(err error) error {
 		if errors.Is(err, errFinal) || failure.NotRun && rec.IdempotencyKey == "" && x.request != nil {
 			rec.Status = Failed
 		}
-		x.runner.logger.Warn("a run has "+string(rec.Status), "workflow", x.Name, "run", rec.ID, "error", err)
+		x.runner.logger.Warn("a run has "+string(rec.Status), "workflow", x.Name, "run", rec.ID, "error", err, x.span.Attr())
 	}
 	if rec.Status.ended() {
 		rec.Ended = time.Now().UTC()
@@ -154,7 +173,7 @@ func (x *execution) conclude(err error) error {
 func (x *execution) save(listed bool) bool {
 	err := x.lease.save(x.record, listed)
 	if x.unrecorded = err != nil; x.unrecorded && !errors.Is(err, errTakenOver) {
-		x.runner.logger.Warn("cannot record a run", "workflow", x.Name, "run", x.record.ID, "error", err)
+		x.runner.logger.Warn("cannot record a run", "workflow", x.Name, "run", x.record.ID, "error", err, x.span.Attr())
 		x.record.Strays = true
 	}
 	return err == nil

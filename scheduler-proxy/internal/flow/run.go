@@ -24,6 +24,8 @@ type Request struct {
 	Trigger string `json:"trigger,omitempty"`
 	// InputKey names state that the first step reads in place of Body. It stays the caller's to delete.
 	InputKey string `json:"inputKey,omitempty"`
+	// Traceparent is the W3C trace that the run joins, also when another proxy takes it up.
+	Traceparent string `json:"traceparent,omitempty"`
 	// Body is not part of the record.
 	Body []byte `json:"-"`
 }

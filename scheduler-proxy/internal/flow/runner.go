@@ -14,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
 
@@ -44,6 +45,8 @@ type Config struct {
 	Token     string
 	Scheduler Scheduler
 	Logger    *slog.Logger
+	Tracer    *trace.Tracer
+	Metrics   *Metrics
 	// Lease is how long a run waits for a proxy that has died. The default is 4 seconds.
 	Lease time.Duration
 }
@@ -56,6 +59,8 @@ type Runner struct {
 	atlas     *atlas
 	lease     time.Duration
 	logger    *slog.Logger
+	tracer    *trace.Tracer
+	metrics   *Metrics
 	busy      sync.WaitGroup
 
 	mu        sync.Mutex
@@ -84,7 +89,7 @@ func Open(config Config) (*Runner, error) {
 	}
 	return &Runner{
 		scheduler: config.Scheduler, ledger: ledger{redis.NewClient(options)}, state: state, atlas: atlas,
-		lease: cmp.Or(config.Lease, 4*time.Second), logger: config.Logger,
+		lease: cmp.Or(config.Lease, 4*time.Second), logger: config.Logger, tracer: config.Tracer, metrics: config.Metrics,
 	}, nil
 }
 
@@ -96,6 +101,7 @@ func (r *Runner) Configure(workflows []Workflow, limit int) {
 	for _, w := range workflows {
 		next[w.Name] = define(w, r.workflows[w.Name])
 	}
+	r.metrics.configure(r.workflows, next)
 	r.workflows, r.limit = next, limit
 }
 
@@ -126,6 +132,7 @@ func (r *Runner) enter() error {
 		return &Error{http.StatusTooManyRequests, true, fmt.Errorf("the proxy is serving its limit of %d runs (proxy.maxInFlight)", r.limit)}
 	}
 	r.underWay++
+	r.metrics.underWay.Inc()
 	r.busy.Add(1)
 	return nil
 }
@@ -134,6 +141,7 @@ func (r *Runner) leave() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.underWay--
+	r.metrics.underWay.Dec()
 	r.busy.Done()
 }
 

@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
 
@@ -22,16 +24,21 @@ const (
 )
 
 // step runs the next one, and adds it to the record.
-func (x *execution) step(ctx context.Context) error {
+func (x *execution) step(ctx context.Context) (err error) {
 	rec := x.record
 	index := len(rec.Steps)
 	s := Step{Function: x.Steps[index], Elected: x.input().elected, Began: time.Now().UTC()}
+	span := x.runner.tracer.Start(x.span.Context, trace.Internal, "step", s.Function)
+	defer func() { span.End(err, slog.String("pipit.node", s.Node), slog.String("pipit.elected", s.Elected)) }()
 	var failed []string
 	for try, notRun := 1, index == 0 && !rec.Strays; ; try++ {
 		// An output that was committed with the step's state may lie on a node that has since gone.
 		p, err := x.plan(ctx, failed, rec.StartedOver || try > fewTries)
 		if err != nil {
 			return final(http.StatusInternalServerError, err)
+		}
+		if span.Valid() {
+			p.Header.Set(trace.Header, span.String())
 		}
 		answer, err := x.runner.scheduler.Call(ctx, p.Call)
 		s.Attempts += answer.Attempts

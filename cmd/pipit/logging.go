@@ -1,0 +1,32 @@
+package main
+
+import (
+	"cmp"
+	"io"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pipit-fn/pipit/runtime/host/logs"
+)
+
+// addLogFlags gives them to every command, and checks them before it runs.
+func addLogFlags(root *cobra.Command) {
+	root.PersistentFlags().String("log-level", "", "the least `level` that is logged: debug, info, warn or error (or PIPIT_LOG_LEVEL)")
+	root.PersistentFlags().String("log-format", "", "the log's `format`: text or json (or PIPIT_LOG_FORMAT)")
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		_, err := logOptions(cmd).New(io.Discard, 0)
+		return err
+	}
+}
+
+func logOptions(cmd *cobra.Command) logs.Options {
+	env := logs.FromEnvironment()
+	return logs.Options{Level: cmp.Or(cmd.Flag("log-level").Value.String(), env.Level), Format: cmp.Or(cmd.Flag("log-format").Value.String(), env.Format)}
+}
+
+// newLogger has the command's own level, unless the user has chosen one.
+func newLogger(cmd *cobra.Command, level slog.Level) *slog.Logger {
+	logger, _ := logOptions(cmd).New(cmd.ErrOrStderr(), level) // they have been checked
+	return logger
+}
