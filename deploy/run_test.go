@@ -154,6 +154,9 @@ func (s *site) runPipit(c *container) {
 		return
 	}
 	for _, route := range c.routes {
+		if route == "/readyz" { // which follows the opening of a spool
+			p.await(s.t, func() bool { return probe(route) == http.StatusOK })
+		}
 		if got := probe(route); got != http.StatusOK {
 			s.faultf("%s answers its probe of %s with %d", c.name, route, got)
 		}

@@ -43,6 +43,7 @@ func (s *stack) startProviders(ctx context.Context) error {
 		return err
 	}
 	s.parts.finally(closeEnv)
+	env.Tracer = s.tracer
 	functions := s.Config.Functions
 	if err := s.tryFunctions(ctx, env); err != nil {
 		return err
@@ -129,7 +130,9 @@ func (p *emulated) sandbox(name string) sandbox {
 	defer p.mu.Unlock()
 	now, box := time.Now(), p.sandboxes[name]
 	if box == nil || now.Sub(box.usedAt) > p.keepWarm {
-		box = &sandbox{handle: workload.Handler(prebuilt[name]().Instance(p.env)), readyAt: now.Add(coldStart())}
+		env := p.env
+		env.Tracer = env.Tracer.Named(name)
+		box = &sandbox{handle: workload.Handler(prebuilt[name]().Instance(env)), readyAt: now.Add(coldStart())}
 		p.sandboxes[name] = box
 	}
 	box.usedAt = now

@@ -35,7 +35,7 @@ spec:
           ports:
             - {name: http, containerPort: 8082}
           readinessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /readyz, port: http}
             periodSeconds: 2
             timeoutSeconds: 2
           livenessProbe:

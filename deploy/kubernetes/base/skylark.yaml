@@ -84,7 +84,7 @@ spec:
                 secretKeyRef: {name: pipit, key: PIPIT_TOKEN}
           ports:
             - {name: http, containerPort: 8081, hostPort: 8081} # the other nodes ask for its round trips
-          readinessProbe:
+          readinessProbe: # not /readyz: no other pod may stand in, and a 503 is quicker than a dropped packet
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
             timeoutSeconds: 2

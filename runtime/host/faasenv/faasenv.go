@@ -33,7 +33,6 @@ type Config struct {
 	Timeout time.Duration
 	Setting func(function, name string) string
 	Logger  *slog.Logger
-	Tracer  *trace.Tracer
 }
 
 // Open returns the environment, and a function that closes its connections. It
@@ -43,7 +42,7 @@ func (c Config) Open() (host.Env, func(), error) {
 	if err != nil {
 		return host.Env{}, nil, err
 	}
-	env := host.Env{Broker: broker, Logger: c.Logger, Tracer: c.Tracer, Setting: c.Setting, Timeout: c.Timeout}
+	env := host.Env{Broker: broker, Logger: c.Logger, Setting: c.Setting, Timeout: c.Timeout}
 	c.Skylark.TLS.CA = cmp.Or(c.Skylark.TLS.CA, c.CAFile)
 	c.Skylark.Local, c.Skylark.Logger = cmp.Or(c.Skylark.Local, c.RedisURL), cmp.Or(c.Skylark.Logger, c.Logger)
 	if c.Skylark.Local == "" {
