@@ -38,6 +38,7 @@ with a summary, and with status 1 if any sample was lost.`,
 		ValidArgsFunction: completeFolder,
 	}
 	service := addServiceFlags(cmd, devAddress)
+	addConsoleHostFlag(cmd, &options.ConsoleHosts)
 	flags := cmd.Flags()
 	flags.StringVar(&options.Replay.Path, "replay", "", "play this CSV `file` in place of the casting line, and end with it")
 	flags.Float64Var(&options.Replay.Speed, "speed", 1, "play the replay this many times faster")

@@ -103,7 +103,7 @@ func (call invocation) send(cmd *cobra.Command, name string, input func() ([]byt
 	if err != nil {
 		return reply{}, err
 	}
-	client, err := newClient(c, call.timeout+time.Second) // so that the far side's timeout, which says more, strikes first
+	client, err := c.HTTPClient(call.timeout + time.Second) // so that the far side's timeout, which says more, strikes first
 	if err != nil {
 		return reply{}, err
 	}

@@ -43,7 +43,7 @@ func askBridge[T bridge.Letter | []bridge.Letter | bridge.Affected](cmd *cobra.C
 	if c.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.Token)
 	}
-	patient, err := newClient(c, 10*time.Minute) // replaying them all takes an fsync for each
+	patient, err := c.HTTPClient(10 * time.Minute) // replaying them all takes an fsync for each
 	if err != nil {
 		return result, err
 	}

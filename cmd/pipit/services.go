@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -60,8 +61,8 @@ type service struct {
 	// wanted reports whether a configuration has work for it.
 	wanted func(config.Config) bool
 	// stores says what it keeps in the folder of --data, if anything.
-	stores  string
-	reloads bool
+	stores           string
+	reloads, console bool
 	// open checks the configuration, and connects to nothing.
 	open func(c config.Config, at place) (server, error)
 }
@@ -72,6 +73,7 @@ type place struct {
 	self, data string
 	logger     *slog.Logger
 	tracer     *trace.Tracer
+	console    proxyConsole
 	// follow is set for a service that reloads.
 	follow func(ctx context.Context, apply func(config.Config) error)
 }
@@ -89,7 +91,7 @@ var services = []service{{
 	wanted: func(c config.Config) bool { return len(c.Triggers) > 0 },
 }, {
 	name: "proxy", short: "Route function calls among providers", address: "127.0.0.1:8080",
-	sections: config.ProxySections, open: openProxy, reloads: true, stores: "the weights that it learns",
+	sections: config.ProxySections, open: openProxy, reloads: true, console: true, stores: "the weights that it learns",
 	wanted: func(c config.Config) bool {
 		return len(c.Providers)+len(c.Functions)+len(c.Workflows) > 0 || c.Proxy != config.Proxy{URL: c.Proxy.URL}
 	},
@@ -102,8 +104,11 @@ func (s service) command() *cobra.Command {
 	if s.stores != "" {
 		cmd.Flags().StringVar(&at.data, "data", config.DefaultData, "the `folder` for "+s.stores)
 	}
+	if s.console {
+		at.console.addFlags(cmd, flags)
+	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, watcher, err := config.Watch(flags.config, s.sections...)
+		c, watcher, err := config.Watch(flags.config, slices.Concat(s.sections, at.console.sections())...)
 		if err != nil {
 			return err
 		}
@@ -145,10 +150,5 @@ func openProxy(c config.Config, at place) (server, error) {
 	}
 	settings.Tracer = at.tracer
 	p, err := proxy.New(settings)
-	return func(ctx context.Context, listener net.Listener) error {
-		following, stop := context.WithCancel(ctx)
-		defer stop()
-		go at.follow(following, func(c config.Config) error { return c.ReloadProxy(p, at.data) })
-		return p.Serve(ctx, listener)
-	}, err
+	return func(ctx context.Context, listener net.Listener) error { return serveProxy(ctx, listener, p, c, at) }, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/pipit-fn/pipit/gateway"
 	"github.com/pipit-fn/pipit/internal/builder"
 	"github.com/pipit-fn/pipit/internal/config"
+	"github.com/pipit-fn/pipit/internal/console"
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/machine"
 	"github.com/pipit-fn/pipit/internal/recording"
@@ -30,7 +31,9 @@ type Options struct {
 	// Config's broker, Redis and machines replace the embedded ones.
 	Config config.Config
 	Listen listen.Options
-	Replay Replay
+	// ConsoleHosts are further names by which browsers reach the console.
+	ConsoleHosts []string
+	Replay       Replay
 	// Function, if set, runs beside the prebuilt ones, or in place of the one with its name.
 	Function *builder.Function
 	// Verdicts, if set, is a file that gets a line of JSON for each window.
@@ -52,6 +55,8 @@ type stack struct {
 	// data is a temporary folder for what the services store.
 	data     string
 	observer *observer
+	console  *console.Console
+	lab      *lab
 	// workbench is nil without a Function.
 	workbench *workbench
 
@@ -80,6 +85,7 @@ func Run(ctx context.Context, options Options) (*Summary, error) {
 		return nil, errors.Join(err, s.parts.stop())
 	}
 	s.play(ctx)
+	s.lab.repair()
 	s.settle()
 	err := errors.Join(s.parts.stop(), s.silent())
 	return new(s.summary(true)), err
@@ -109,6 +115,7 @@ func (s *stack) play(ctx context.Context) {
 		if scan.News != "" {
 			s.observer.moved(at, s.simulated.Entity, scan.News)
 		}
+		s.lab.distort(scan.Values)
 		if err := s.observer.ledger.produce(ctx, at, scan.Values); err != nil {
 			return err
 		}

@@ -8,25 +8,16 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/pipit-fn/pipit/internal/console"
 	"github.com/pipit-fn/pipit/internal/listen"
 )
-
-const routes = `Pipit's development stack
-
-  /function/NAME   call a function, through the scheduler-proxy
-  /workflow/NAME   run a workflow; try an image with /workflow/wildfire
-  /runs/ID         a run's steps and times
-  /decisions       why the latest calls went where they did
-  /ngsi-ld/v1/     the embedded broker; try /ngsi-ld/v1/entities?type=Alarm
-  /notify          the bridge, for the broker's notifications
-  /status          the run's summary so far
-`
 
 // frontDoor puts the parts behind the one address that the user is given.
 // embedded is nil if the broker is not ours.
 func (s *stack) frontDoor(embedded http.Handler) http.Handler {
 	mux := listen.Routes(s.Config.Token, func() Summary { return s.summary(false) })
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, routes) })
+	mux.Open("GET /{$}", s.console)
+	mux.Open(console.Path, s.console)
 	mux.Open("POST /notify", s.bridge.Handler())
 
 	proxy, _ := url.Parse(s.Config.Proxy.URL) // startProxy made it
@@ -47,7 +38,7 @@ func (s *stack) frontDoor(embedded http.Handler) http.Handler {
 }
 
 func (s *stack) printAddresses(front string, embeddedBroker bool) {
-	fmt.Fprintf(s.Live, "Pipit is at %s (Ctrl-C stops it)\n\n", front)
+	fmt.Fprintf(s.Live, "Pipit is at %s (open it for the console; Ctrl-C stops it)\n\n", front)
 	w := tabwriter.NewWriter(s.Live, 0, 0, 2, ' ', 0)
 	for _, m := range s.Config.Machines {
 		fmt.Fprintf(w, "  machine\t%s\t%s\n", m.Endpoint, m.Entity)

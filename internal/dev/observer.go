@@ -25,6 +25,8 @@ type observer struct {
 	replay bool
 	// verdicts is nil unless they are wanted.
 	verdicts *verdicts
+	// show passes an entity to the console.
+	show func(ngsild.Entity)
 
 	mu       sync.Mutex
 	machines map[string]*watched
@@ -85,6 +87,12 @@ func (o *observer) fault(at time.Time, ended, begun string) {
 	}
 }
 
+func (o *observer) tell(text string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.print(time.Now(), text)
+}
+
 func (o *observer) print(at time.Time, text string) {
 	fmt.Fprintf(o.live, "%s  %s\n", at.Local().Format("15:04:05.000"), text)
 }
@@ -98,6 +106,9 @@ func (o *observer) served(x exchange) {
 	defer o.mu.Unlock()
 	if x.function == alarm.Name && x.response.StatusCode() == http.StatusOK {
 		o.alarm(x.response.Body(), now)
+		if answer := new(ngsild.Entity); json.Unmarshal(x.response.Body(), answer) == nil {
+			o.show(*answer)
+		}
 	}
 	if x.response.StatusCode() >= http.StatusMultipleChoices || !isEntity {
 		return
@@ -111,6 +122,7 @@ func (o *observer) served(x exchange) {
 	if m == nil || !stamped { // a call that someone made by hand
 		return
 	}
+	o.show(input)
 	if x.function == anomaly.Name {
 		if stamp.Epoch == m.epoch && m.windows.add(stamp) {
 			o.judged++

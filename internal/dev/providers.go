@@ -11,6 +11,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/pipit-fn/pipit/functions/wildfire/preprocess"
+	"github.com/pipit-fn/pipit/internal/console"
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/host/workload"
@@ -96,6 +98,12 @@ func (p *emulated) handle(rc *fasthttp.RequestCtx) {
 	time.Sleep(p.nearest + rand.N(p.farthest-p.nearest))
 	name, path, _ := strings.Cut(strings.TrimPrefix(string(rc.Path()), "/function/"), "/")
 	s, x := p.stack, exchange{p.name, name, &rc.Request, &rc.Response}
+	if !p.obeyLab(rc) {
+		return
+	}
+	if name == preprocess.Name && len(rc.Request.Body()) > 0 {
+		s.console.KeepImage(rc.Request.Body())
+	}
 	if s.workbench.serves(name) { // it is one process for all providers, and never cold
 		if path == healthPath {
 			return
@@ -122,6 +130,22 @@ func (p *emulated) handle(rc *fasthttp.RequestCtx) {
 		rc.Response.Header.Set(host.HeaderCold, "true")
 	}
 	s.observer.served(x)
+}
+
+// obeyLab delays a call, or else refuses it and returns false. A provider that has been stopped is cold when it is back.
+func (p *emulated) obeyLab(rc *fasthttp.RequestCtx) bool {
+	switch p.stack.lab.provider(p.name) {
+	case console.Slow:
+		time.Sleep(slowdown)
+	case console.Stopped:
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		clear(p.sandboxes)
+		rc.Response.Header.Set(host.HeaderNotRun, "true")
+		workload.Fail(rc, fasthttp.StatusServiceUnavailable, "the provider "+p.name+" has been stopped from the console")
+		return false
+	}
+	return true
 }
 
 // sandbox returns the function's sandbox, starting a new one if it has been idle too long.

@@ -46,6 +46,7 @@ func (s *stack) start(ctx context.Context) error {
 		return err
 	}
 	s.observer = newObserver(s.Live, s.Config.Machines, s.simulated, s.Replay.Path != "")
+	s.lab = newLab(s.simulated, s.observer.tell)
 	if err := s.openVerdicts(); err != nil {
 		return err
 	}
@@ -86,6 +87,9 @@ func (s *stack) start(ctx context.Context) error {
 	}
 	if notified != front {
 		s.parts.run(func(ctx context.Context) error { return listen.Serve(ctx, notified, s.bridge.Handler()) })
+	}
+	if err := s.connectConsole(); err != nil {
+		return err
 	}
 	s.parts.run(func(ctx context.Context) error { return listen.Serve(ctx, front, s.frontDoor(embedded)) })
 	s.parts.run(s.bridge.Run)
@@ -181,6 +185,9 @@ func (s *stack) startProxy() error {
 	settings.Tracer = s.tracer.Named("pipit-proxy")
 	p, err := proxy.New(settings)
 	if err != nil {
+		return err
+	}
+	if err := s.newConsole(p); err != nil {
 		return err
 	}
 	address, err := s.parts.serve(p.Serve)
