@@ -10,6 +10,7 @@ import (
 
 	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/host/trace"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
 	"github.com/pipit-fn/pipit/scheduler-proxy/policy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
@@ -40,6 +41,8 @@ type Config struct {
 	// MaxInFlight bounds the calls under way. The default is 4,096.
 	MaxInFlight int
 	Budgets     Budgets
+	// Limits are those of [Proxy.Serve]. A reload does not change them.
+	Limits workload.Limits
 	// Token, if set, is required of callers over HTTP as a bearer token.
 	Token string
 	// Logger is [slog.Default] if nil. A reload does not change it.

@@ -32,7 +32,7 @@ var headerEntity, headerStateKey = []byte(host.HeaderEntity), []byte(host.Header
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
 	defer beside(context.WithoutCancel(ctx), p.Run)()
 	defer context.AfterFunc(ctx, func() { p.stopping.Store(true) })()
-	return workload.Serve(ctx, listener, p.Handle, maxTimeout+5*time.Second)
+	return workload.Server{Handler: p.Handle, Admit: p.Admit, Limits: p.table.Load().Limits, Drain: maxTimeout + 5*time.Second}.Serve(ctx, listener)
 }
 
 // Handle serves /function/NAME, with any method, further path and query; /workflow/NAME and /runs;
@@ -47,7 +47,7 @@ func (p *Proxy) Handle(rc *fasthttp.RequestCtx) {
 		rc.SetBodyString("OK")
 		return
 	}
-	if !p.admit(rc) {
+	if !p.Admit(rc) {
 		return
 	}
 	if rest, isCall := bytes.CutPrefix(path, []byte("/function/")); isCall {
@@ -76,7 +76,8 @@ func (p *Proxy) Handle(rc *fasthttp.RequestCtx) {
 	}
 }
 
-func (p *Proxy) admit(rc *fasthttp.RequestCtx) bool {
+// Admit reports whether a request may use the proxy, and answers one that may not. [Proxy.Handle] asks it too.
+func (p *Proxy) Admit(rc *fasthttp.RequestCtx) bool {
 	return listen.AdmitFast(rc, p.table.Load().Token)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -81,9 +82,10 @@ func (f *electFlags) run(cmd *cobra.Command) error {
 	}
 	logger.Info("starting the elect service", "address", listener.Addr().String())
 	service := elect.NewService(f.node, topology, logger)
-	routes := service.Handler(c.Token)
+	routes := http.NewServeMux()
+	routes.Handle("/", service.Handler(c.Token))
 	if cluster, ok := from.(*source.Kubernetes); ok {
-		routes.Handle("GET "+source.RoundTripsRoute, cluster)
+		routes.Handle("GET "+source.RoundTripsRoute, listen.Guard(c.Token, cluster))
 	}
 	return runBeside(cmd.Context(), func(ctx context.Context) error {
 		var warm sync.WaitGroup

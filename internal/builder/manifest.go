@@ -52,6 +52,9 @@ func readManifest[T any](f *Function, name string) (folder.File, T, error) {
 	if err != nil {
 		return file, manifest, err
 	}
+	if _, err := textfile.ParseYAML(path, string(file.Data)); err != nil { // which bounds the nesting
+		return file, manifest, err
+	}
 	if err := yaml.Unmarshal(file.Data, &manifest); err != nil {
 		return file, manifest, textfile.YAMLError(path, string(file.Data), err)
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
 
 	"github.com/pipit-fn/pipit/internal/textfile"
 )
@@ -29,10 +28,9 @@ type decoder struct {
 type entry struct{ key, value ast.Node }
 
 func decode(path, text string, into *Config, sections []string) error {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	file, err := parser.ParseBytes([]byte(text), 0)
+	file, err := textfile.ParseYAML(path, text)
 	if err != nil {
-		return textfile.YAMLError(path, text, err)
+		return err
 	}
 	d := &decoder{path: path, sections: sections}
 	var body ast.Node

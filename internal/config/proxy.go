@@ -7,7 +7,9 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/pipit-fn/pipit/internal/spool"
 	"github.com/pipit-fn/pipit/internal/textfile"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/policy"
 )
@@ -30,10 +32,21 @@ type Proxy struct {
 	MaxInFlight int           `yaml:"maxInFlight"`
 	Budgets     proxy.Budgets `yaml:"budgets"`
 	Lease       time.Duration `yaml:"lease"`
+	// MaxBody is the size of the largest request's body. The default is 64MiB.
+	MaxBody spool.Size `yaml:"maxBody"`
+	// BodyMemory bounds the bodies that it holds at once. The default is four times MaxBody.
+	BodyMemory spool.Size `yaml:"bodyMemory"`
+	// MaxConnections bounds its callers' connections. The default is 10,000.
+	MaxConnections int `yaml:"maxConnections"`
 }
 
-// Validate checks the policy's name.
+// Validate checks the policy's name and the limits.
 func (p Proxy) Validate() (err error) {
+	if p.MaxBody > 1<<30 {
+		return fmt.Errorf("maxBody is %s; want up to 1GiB", p.MaxBody)
+	} else if p.MaxConnections < 0 || p.MaxConnections > 200_000 {
+		return fmt.Errorf("maxConnections is %d; want from 1 to 200000", p.MaxConnections)
+	}
 	if p.Policy != "" {
 		_, err = policy.Named(p.Policy)
 	}
@@ -51,6 +64,7 @@ func (c Config) ProxyConfig(data string, logger *slog.Logger) (config proxy.Conf
 	config = proxy.Config{
 		Providers: c.Providers, Learn: c.Proxy.Learn, Data: data, MaxInFlight: c.Proxy.MaxInFlight, Budgets: c.Proxy.Budgets,
 		Workflows: c.Workflows, State: c.State.State, Lease: c.Proxy.Lease, Token: c.Token, Logger: logger,
+		Limits: workload.Limits{MaxBody: int64(c.Proxy.MaxBody), BodyMemory: int64(c.Proxy.BodyMemory), Connections: c.Proxy.MaxConnections},
 	}
 	config.State.TLS.CA = cmp.Or(config.State.TLS.CA, c.TLS.CAFile)
 	for _, f := range c.Functions {

@@ -1,6 +1,7 @@
 package listen
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -50,6 +51,31 @@ func TestRoutesCheckTheToken(t *testing.T) {
 		r.Header.Set("Authorization", c.header)
 		if routes.ServeHTTP(w, r); w.Code != c.want {
 			t.Errorf("%+v: got %d", c, w.Code)
+		}
+	}
+}
+
+func TestWithoutATokenOnlyLocalCallersPass(t *testing.T) {
+	loopback, plant := &net.TCPAddr{IP: net.IPv6loopback}, &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1)}
+	for _, c := range []struct {
+		local              net.Addr
+		host, origin, site string
+		want               error
+	}{
+		{loopback, "127.0.0.1:80", "", "", nil}, {loopback, "127.8.0.1", "", "", nil}, {loopback, "[::1]", "", "", nil},
+		{loopback, "[::1]:80", "", "none", nil}, {loopback, "LocalHost:80", "http://localhost:80", "", nil},
+		{loopback, "localhost:80", "http://localhost:80", "same-origin", nil}, {plant, "bridge:8083", "", "", nil},
+
+		{loopback, "page.example:80", "http://page.example:80", "same-origin", errForeignHost},
+		{loopback, "localhost.example", "", "", errForeignHost}, {loopback, "127.0.0.1.example:80", "", "", errForeignHost},
+		{loopback, "0.0.0.0:80", "", "", errForeignHost}, // to which a browser names no site
+
+		{loopback, "localhost:80", "", "cross-site", errForeignPage}, {loopback, "localhost:80", "", "same-site", errForeignPage},
+		{loopback, "localhost:80", "http://localhost:81", "", errForeignPage}, {loopback, "localhost:80", "null", "", errForeignPage},
+		{plant, "bridge:8083", "http://page.example", "", errForeignPage},
+	} {
+		if err := checkLocal(c.local, c.host, c.origin, c.site); !errors.Is(err, c.want) {
+			t.Errorf("%+v: got %v", c, err)
 		}
 	}
 }

@@ -13,17 +13,22 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pipit-fn/pipit/internal/listen"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
 const (
-	maxNotification = 16 << 20
+	maxNotification = listen.MaxBody
+	// maxEntities is far more than fit in a broker's own limit on a request.
+	maxEntities = 100_000
 	// trustedLength is as much as is allocated on the word of Content-Length.
 	trustedLength = 1 << 20
 	// maxBrackets bounds the stack of gjson's validator, which has no limit on nesting.
 	maxBrackets  = 50_000
 	headerTenant = "Ngsild-Tenant"
 )
+
+var errTooMany = fmt.Errorf("the notification has over %d entities", maxEntities)
 
 // Notification is what one request from a broker holds.
 type Notification struct {
@@ -42,7 +47,9 @@ type Notification struct {
 // request. Otherwise the caller does, with [Accept] or an error of its own.
 func Read(w http.ResponseWriter, r *http.Request, secret string) (Notification, error) {
 	n, status, err := read(w, r, secret)
-	if err != nil {
+	if _, busy := errors.AsType[workload.BusyError](err); busy {
+		listen.FailBusy(w, err)
+	} else if err != nil {
 		listen.Fail(w, status, err.Error())
 	}
 	return n, err
@@ -71,6 +78,9 @@ func read(w http.ResponseWriter, r *http.Request, secret string) (Notification, 
 		return Notification{}, http.StatusBadRequest, fmt.Errorf("reading the notification: %w", err)
 	}
 	n, err := parse(strings.TrimPrefix(body.String(), "\uFEFF"))
+	if errors.Is(err, errTooMany) {
+		return Notification{}, http.StatusRequestEntityTooLarge, err
+	}
 	n.Tenant = cmp.Or(r.Header.Get(headerTenant), n.Tenant)
 	return n, http.StatusBadRequest, cmp.Or(err, ngsild.CheckTenant(n.Tenant))
 }
@@ -96,6 +106,9 @@ func parse(text string) (Notification, error) {
 	}
 	n := Notification{ID: m.id, SubscriptionID: m.subscription, Tenant: tenant}
 	for _, item := range m.data.ForEach {
+		if len(n.Data) == maxEntities {
+			return Notification{}, errTooMany
+		}
 		n.Data = append(n.Data, item.Raw)
 	}
 	return n, nil

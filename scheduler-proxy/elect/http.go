@@ -31,7 +31,7 @@ func FunctionToken(token string) string { return listen.Derive(token, "elect") }
 // Handler serves the API of the Skylark prototype's Elect and NodeInfo, beside
 // /placement, /node, /status and /metrics. If there is a token, every route but
 // /healthz and /readyz needs it.
-func (s *Service) Handler(token string) *listen.Mux {
+func (s *Service) Handler(token string) http.Handler {
 	mux := listen.Routes(token, s.Status)
 	telemetry.AddRoutes(mux, telemetry.NewRegistry(nil, s.measure), s.ready)
 	mux.Open("GET /storage-node", forFunctions(token, s.serveElection))

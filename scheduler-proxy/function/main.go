@@ -47,7 +47,7 @@ func open() (workload.Service, error) {
 		return nil
 	}
 	return workload.Service{
-		Name: "scheduler-proxy", Start: start, Tracer: settings.Tracer, Close: settings.Tracer.Close,
+		Name: "scheduler-proxy", Start: start, Admit: p.Admit, Tracer: settings.Tracer, Close: settings.Tracer.Close,
 		Handle: func(_ context.Context, rc *fasthttp.RequestCtx) { p.Handle(rc) },
 	}, err
 }

@@ -72,8 +72,8 @@ func (p *process) serveFrames(ctx context.Context) error {
 	case <-drained:
 		_, _ = stream.Send(frames.Frame{}) // for the calls that are still on their way
 		return nil
-	case <-time.After(p.drain):
-		return fmt.Errorf("calls were still under way after %s", p.drain)
+	case <-time.After(p.server.Drain):
+		return fmt.Errorf("calls were still under way after %s", p.server.Drain)
 	}
 }
 
@@ -89,6 +89,8 @@ func (w *worker) serve(p *process, stream *frames.Stream, call frames.Frame) {
 	resp.Header.SetNoDefaultContentType(true)
 	if len(call.Fields) < 3 {
 		Fail(&w.rc, fasthttp.StatusBadRequest, "the shim sent a call without its method, path and query")
+	} else if int64(len(call.Body)) > p.server.MaxBody {
+		p.server.refuse(&w.rc, fasthttp.ErrBodyTooLarge)
 	} else {
 		req.Header.SetMethod(call.Fields[0])
 		req.Header.SetNoDefaultContentType(true)

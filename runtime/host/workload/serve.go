@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,7 +13,7 @@ import (
 	"github.com/valyala/fasthttp"
 )
 
-// MaxBody is the size of the largest request's body.
+// MaxBody is the size of the largest request's body by default, and of the largest answer that a proxy takes.
 const MaxBody = 64 << 20
 
 const (
@@ -21,23 +22,43 @@ const (
 	idleTimeout = 2 * time.Minute
 )
 
-// Serve serves handler until ctx ends, then gives the requests under way up to drain to finish.
-// It closes the listener.
-func Serve(ctx context.Context, listener net.Listener, handler fasthttp.RequestHandler, drain time.Duration) error {
-	return serve(ctx, listener, handler, timeouts{read: ioTimeout, write: ioTimeout, drain: drain})
+// Limits bound what callers can make a server hold. Zero stands for the default.
+type Limits struct {
+	// MaxBody is the size of a request's body, and BodyMemory that of all bodies at once: by default four times as much.
+	MaxBody, BodyMemory int64
+	Connections         int
 }
 
-type timeouts struct{ read, write, drain time.Duration }
+// Server serves a handler within limits.
+type Server struct {
+	Handler fasthttp.RequestHandler
+	// Admit, if set, is asked before a body of over a few KiB is read. It answers a request that it refuses.
+	Admit func(*fasthttp.RequestCtx) bool
+	Limits
+	// Drain is the time that the requests under way have at the end.
+	Drain time.Duration
 
-func serve(ctx context.Context, listener net.Listener, handler fasthttp.RequestHandler, limit timeouts) error {
+	read, write time.Duration
+}
+
+// Serve is [Server.Serve] with the default limits.
+func Serve(ctx context.Context, listener net.Listener, handler fasthttp.RequestHandler, drain time.Duration) error {
+	return Server{Handler: handler, Drain: drain}.Serve(ctx, listener)
+}
+
+// Serve serves until ctx ends, then lets the requests under way finish. It closes the listener.
+func (s Server) Serve(ctx context.Context, listener net.Listener) error {
+	s.MaxBody = cmp.Or(s.MaxBody, MaxBody)
+	in := &intake{Server: s, budget: Budget{Bytes: cmp.Or(s.BodyMemory, 4*s.MaxBody)}}
+	fasthttp.SetBodySizePoolLimit(largeBody, largeBody) // or each idle connection would keep its largest answer
 	server := &fasthttp.Server{
-		Handler:                      handler,
-		ErrorHandler:                 refuse,
+		Handler:                      in.handle,
+		ErrorHandler:                 s.refuse,
 		Logger:                       debugLogger{},
-		MaxRequestBodySize:           MaxBody,
+		StreamRequestBody:            true,
 		ReadBufferSize:               maxHeaders,
-		ReadTimeout:                  limit.read,
-		WriteTimeout:                 limit.write,
+		ReadTimeout:                  cmp.Or(s.read, ioTimeout),
+		WriteTimeout:                 cmp.Or(s.write, ioTimeout),
 		IdleTimeout:                  idleTimeout,
 		CloseOnShutdown:              true,
 		DisablePreParseMultipartForm: true,
@@ -46,7 +67,8 @@ func serve(ctx context.Context, listener net.Listener, handler fasthttp.RequestH
 		SecureErrorLogMessage:        true,
 	}
 	served := make(chan error, 1)
-	go func() { served <- server.Serve(listener) }()
+	open := func() int { return int(server.GetOpenConnectionsCount()) }
+	go func() { served <- server.Serve(Gate(listener, cmp.Or(s.Connections, MaxConnections), open)) }()
 	select {
 	case err := <-served:
 		return errors.Join(err, listener.Close())
@@ -55,10 +77,10 @@ func serve(ctx context.Context, listener net.Listener, handler fasthttp.RequestH
 	// Shutdown knows only of a listener that Serve has already taken up.
 	_ = listener.Close()
 	acceptErr := <-served // nil for a closed listener
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit.drain)
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.Drain)
 	defer cancel()
 	if err := server.ShutdownWithContext(drain); errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("requests were still under way after %s", limit.drain)
+		return fmt.Errorf("requests were still under way after %s", s.Drain)
 	}
 	return acceptErr
 }
@@ -72,11 +94,14 @@ func Fail(rc *fasthttp.RequestCtx, status int, cause string) {
 }
 
 // refuse answers a request that could not be read.
-func refuse(rc *fasthttp.RequestCtx, err error) {
+func (s Server) refuse(rc *fasthttp.RequestCtx, err error) {
 	if _, ok := errors.AsType[*fasthttp.ErrSmallBuffer](err); ok {
 		Fail(rc, fasthttp.StatusRequestHeaderFieldsTooLarge, fmt.Sprintf("the headers are over %d KiB", maxHeaders>>10))
 	} else if errors.Is(err, fasthttp.ErrBodyTooLarge) {
-		Fail(rc, fasthttp.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over %d MiB", MaxBody>>20))
+		Fail(rc, fasthttp.StatusRequestEntityTooLarge, "the body is over "+inWords(s.MaxBody))
+	} else if _, ok := errors.AsType[BusyError](err); ok {
+		rc.Response.Header.Set("Retry-After", "1")
+		Fail(rc, fasthttp.StatusTooManyRequests, err.Error())
 	} else if late, ok := errors.AsType[net.Error](err); ok && late.Timeout() || errors.Is(err, fasthttp.ErrTimeout) {
 		Fail(rc, fasthttp.StatusRequestTimeout, "the request did not arrive in time")
 	} else {

@@ -41,6 +41,8 @@ type Service struct {
 	Start func(context.Context) error
 	// Handle serves every path but the probes' and /_/metrics. The context ends if the caller hangs up.
 	Handle func(context.Context, *fasthttp.RequestCtx)
+	// Admit is as for a [Server].
+	Admit func(*fasthttp.RequestCtx) bool
 	// Close, if set, runs after the last call.
 	Close func()
 	// Tracer, if set, has its spans counted in the metrics.
@@ -156,7 +158,9 @@ func (p *process) run(ctx context.Context, serve func(context.Context) error) er
 func (p *process) serveHTTP(ctx context.Context, listener net.Listener) error {
 	watched := watch(listener, p.timeout)
 	defer watched.stop()
-	return serve(ctx, watched, func(rc *fasthttp.RequestCtx) {
+	server := p.server
+	server.Admit = p.Admit
+	server.Handler = func(rc *fasthttp.RequestCtx) {
 		c := rc.Conn().(*conn)
 		c.begin()
 		defer c.end()
@@ -164,7 +168,8 @@ func (p *process) serveHTTP(ctx context.Context, listener net.Listener) error {
 		if p.stopping.Load() {
 			rc.SetConnectionClose() // so that the caller's next one goes to another replica
 		}
-	}, p.timeouts)
+	}
+	return server.Serve(ctx, watched)
 }
 
 func (p *process) handle(ctx context.Context, rc *fasthttp.RequestCtx) {

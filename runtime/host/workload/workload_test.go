@@ -168,7 +168,7 @@ func TestACallWaitsForTheStart(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	p := serve(t, "read_timeout=2")
-	p.send("POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 999999999\r\n\r\n").gets(`413 {"error":"the body is over 64 MiB"}`)
+	p.send("POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 999999999\r\n\r\n" + strings.Repeat(" ", 8<<10)).gets(`413 {"error":"the body is over 64 MiB"}`)
 	p.send("POST / HTTP/1.1\r\nHost: x\r\nContent-Length: many\r\n\r\n").gets(`400 {"error":"the request cannot be read: `)
 	p.send("POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\nslow").gets(`408 {"error":"the request did not arrive in time`)
 }
@@ -245,4 +245,15 @@ func TestABadStartIsReported(t *testing.T) {
 		p.await(cause)
 		p.exits(1)
 	}
+}
+
+func TestTheEnvironmentSetsTheBodysLimit(t *testing.T) {
+	p := serve(t, "PIPIT_MAX_BODY_MIB=1")
+	p.call(strings.Repeat("a", 1<<20-2)).gets("200")
+	p.call(strings.Repeat("a", 1<<20)).gets(`413 {"error":"the body is over 1 MiB"}`)
+}
+
+func TestDeepJSONIsRefused(t *testing.T) {
+	const body = 1 << 20
+	serve(t).send(fmt.Sprintf("POST / HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s", body, strings.Repeat("[", body))).gets("400")
 }

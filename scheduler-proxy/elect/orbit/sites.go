@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
 
 	"github.com/pipit-fn/pipit/internal/textfile"
 	"github.com/pipit-fn/pipit/scheduler-proxy/elect"
@@ -31,10 +30,9 @@ func ParseSites(path string, data []byte) ([]Site, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	file, err := parser.ParseBytes([]byte(text), 0)
+	file, err := textfile.ParseYAML(path, text)
 	if err != nil {
-		return nil, textfile.YAMLError(path, text, err)
+		return nil, err
 	}
 	var sites []Site
 	for _, document := range file.Docs {
