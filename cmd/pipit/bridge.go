@@ -21,6 +21,9 @@ func openBridge(c config.Config, at place) (server, error) {
 	settings.Tracer = at.tracer
 	b, err := bridge.New(settings)
 	return func(ctx context.Context, listener net.Listener) error {
+		if settings.Gateways == nil {
+			at.logger.Warn("no gateway is configured, so a window that the broker does not notify is lost; set gateway.url, or bridge.gateways: [] if there is none")
+		}
 		defer broker.Close()
 		return serveStored(ctx, listener, b)
 	}, err
