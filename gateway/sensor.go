@@ -50,7 +50,7 @@ func (s Sensor) Validate() error {
 	case s.Aggregate != "" && !slices.Contains(shape.Aggregates, s.Aggregate):
 		return fmt.Errorf("aggregate is %q; want one of %s", s.Aggregate, shape.Aggregates)
 	case ngsild.Reserved(s.Attribute):
-		return fmt.Errorf("the attribute %q is reserved for Pipit's own use", s.Attribute)
+		return fmt.Errorf("the attribute %q is reserved, for a stamp or a geometry; choose another name", s.Attribute)
 	}
 	return cmp.Or(uaclient.CheckNode(s.Node), ngsild.CheckName(s.Attribute))
 }

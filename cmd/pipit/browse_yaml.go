@@ -26,7 +26,7 @@ type namedSensor struct {
 }
 
 // unfit are names that mean something else to a broker, or to YAML.
-var unfit = []string{"location", "observationSpace", "operationSpace", "value", "object", "status", "true", "false", "null"}
+var unfit = []string{"value", "object", "status", "true", "false", "null"}
 
 // camel joins the words in some names as lowerCamelCase.
 func camel(names []string) string {

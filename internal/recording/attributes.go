@@ -13,7 +13,7 @@ import (
 // a number after one that is taken or reserved. Models and replays both use these.
 func (r *Recording) Attributes() []string {
 	names := make([]string, len(r.Sensors))
-	taken := map[string]bool{"location": true, "observationSpace": true, "operationSpace": true}
+	taken := map[string]bool{}
 	for i, sensor := range r.Sensors {
 		base := strings.Join(strings.FieldsFunc(sensor.Name, func(r rune) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-'

@@ -48,7 +48,7 @@ func (w *Writer) Write(windows []ngsild.Window) error {
 		step := first.End.Sub(first.Start) / time.Duration(first.Slots)
 		row[0] = first.Start.Add(step*time.Duration(slot) + step/2).UTC().Format(writtenTime) // samples lie in the middle of their slots
 		for i, column := range columns {
-			if row[1+i] = writtenCell(column[slot]); row[1+i] == "" {
+			if row[1+i] = writtenCell(column[slot]); row[1+i] == "" && column[slot].JSON != `""` {
 				w.Blanks[i]++
 			}
 		}
