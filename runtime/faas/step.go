@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/internal/stateform"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -99,7 +100,7 @@ func decodeValue[T any](data []byte) (T, error) {
 		*raw = bytes.Clone(data)
 		return value, nil
 	}
-	if own, ok := asBinary(&value); ok {
+	if own, ok := stateform.Of(&value); ok {
 		err := own.DecodeState(data)
 		return value, err
 	}
@@ -110,7 +111,7 @@ func encodeValue[T any](value T) ([]byte, error) {
 	if raw, ok := any(value).([]byte); ok {
 		return raw, nil
 	}
-	own, ok := asBinary(&value)
+	own, ok := stateform.Of(&value)
 	if !ok {
 		return encodeJSON(value)
 	}
@@ -119,17 +120,4 @@ func encodeValue[T any](value T) ([]byte, error) {
 		return nil, unencodable(err)
 	}
 	return data, nil
-}
-
-// asBinary serves a handler that takes or returns the pointer as well as one that
-// uses the value. A nil pointer becomes one to the zero value.
-func asBinary[T any](value *T) (Binary, bool) {
-	if t := reflect.TypeFor[T](); t.Kind() == reflect.Pointer && t.Implements(reflect.TypeFor[Binary]()) {
-		if pointer := reflect.ValueOf(value).Elem(); pointer.IsNil() {
-			pointer.Set(reflect.New(t.Elem()))
-		}
-		return any(*value).(Binary), true
-	}
-	own, ok := any(value).(Binary)
-	return own, ok
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
-	"reflect"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/internal/stateform"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -80,7 +80,7 @@ func Member[Out, In any](h *Harness, name string, in In) (out Out, err error) {
 func encodeValue[T any](value T) ([]byte, error) {
 	if raw, ok := any(value).([]byte); ok {
 		return raw, nil
-	} else if own, ok := asBinary(&value); ok {
+	} else if own, ok := stateform.Of(&value); ok {
 		return own.EncodeState()
 	}
 	return json.Marshal(value)
@@ -90,19 +90,8 @@ func decodeValue[T any](data []byte, value *T) error {
 	if raw, ok := any(value).(*[]byte); ok {
 		*raw = data
 		return nil
-	} else if own, ok := asBinary(value); ok {
+	} else if own, ok := stateform.Of(value); ok {
 		return own.DecodeState(data)
 	}
 	return json.Unmarshal(data, value)
-}
-
-func asBinary[T any](value *T) (faas.Binary, bool) {
-	if _, isPointer := any(*value).(faas.Binary); isPointer {
-		if pointer := reflect.ValueOf(value).Elem(); pointer.Kind() == reflect.Pointer && pointer.IsNil() {
-			pointer.Set(reflect.New(pointer.Type().Elem()))
-		}
-		return any(*value).(faas.Binary), true
-	}
-	own, ok := any(value).(faas.Binary)
-	return own, ok
 }

@@ -84,7 +84,7 @@ func Open(config Config) (*Client, error) {
 // Close closes the connections.
 func (c *Client) Close() {
 	c.nodes.close()
-	c.elect.close()
+	c.elect.Close()
 }
 
 // IsLocal reports whether the key names this node.

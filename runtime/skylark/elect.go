@@ -3,9 +3,7 @@ package skylark
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -13,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pipit-fn/pipit/runtime/host/secure"
+	"github.com/pipit-fn/pipit/runtime/host/elector"
 )
 
 // Placement is what Elect is told of a value, besides its size. The zero one leaves all to Elect's defaults.
@@ -68,86 +66,31 @@ func (p Placement) query(size int) url.Values {
 
 func decimal(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
 
-// electTimeout is short, as Elect is near and the state can do without it.
-const electTimeout = time.Second
-
-// electClient asks an Elect service, ours or the Skylark prototype's. A nil one has none to ask.
+// electClient has no Client if there is no Elect to ask.
 type electClient struct {
-	base        *url.URL
-	token, head string
-	http        *http.Client
-	failure     lapse
+	*elector.Client
+	head string
 }
 
 func newElectClient(config Config) (*electClient, error) {
-	if config.Elect == "" {
-		return nil, nil
-	}
-	base, err := url.Parse(config.Elect)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, errors.New("the URL of Elect must look like http://HOST:8081")
-	}
-	trust, err := secure.Trust(config.TLS.CA)
-	if err != nil {
-		return nil, fmt.Errorf("the CA for Elect: %w", err)
-	}
-	return &electClient{base: base, token: config.Token, head: config.Head, http: &http.Client{
-		Timeout: electTimeout, Transport: &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}, nil
+	client, err := elector.New(config.Elect, config.Token, config.TLS.CA)
+	return &electClient{client, config.Head}, err
 }
 
-func (e *electClient) close() {
-	if e != nil {
-		e.http.CloseIdleConnections()
-	}
-}
+func refusal(a elector.Answer) error { return fmt.Errorf("it answered %d: %.300s", a.Status, a.Body) }
 
-// answer is Elect's.
-type answer struct {
-	status int
-	header http.Header
-	body   string
-}
-
-func (a answer) refusal() error { return fmt.Errorf("it answered %d: %.300s", a.status, a.body) }
-
-func (e *electClient) get(ctx context.Context, route string, query url.Values) (answer, error) {
-	const maxAnswer = 4 << 10
-	if e.failure.recent() {
-		return answer{}, errLapsed
-	}
+func (e *electClient) get(ctx context.Context, route string, query url.Values) (elector.Answer, error) {
 	for name, values := range query {
 		if !slices.ContainsFunc(values, func(value string) bool { return value != "" }) {
 			delete(query, name) // the prototype refuses an empty one
 		}
 	}
-	target := e.base.JoinPath(route)
-	target.RawQuery = query.Encode()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
-	if err != nil {
-		return answer{}, err
-	}
-	if e.token != "" {
-		req.Header.Set("Authorization", "Bearer "+e.token)
-	}
-	resp, err := e.http.Do(req)
-	if err != nil {
-		if failure, ok := errors.AsType[*url.Error](err); ok {
-			if err = failure.Err; failure.Timeout() && ctx.Err() == nil {
-				e.failure.note()
-			}
-		}
-		return answer{}, err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
-	return answer{resp.StatusCode, resp.Header, strings.TrimSpace(string(secure.Redact(body, e.token)))}, err
+	return e.Get(ctx, route, query)
 }
 
 // elect returns storage addresses, the best first, and the node that the next function should run on, if Elect chose one.
 func (e *electClient) elect(ctx context.Context, size int, placement Placement) (addresses []string, host string, err error) {
-	if e == nil {
+	if e.Client == nil {
 		return nil, "", nil
 	}
 	query := placement.query(size)
@@ -156,27 +99,27 @@ func (e *electClient) elect(ctx context.Context, size int, placement Placement) 
 	if err != nil {
 		return nil, "", err
 	}
-	addresses = strings.Split(cmp.Or(a.header.Get("X-Pipit-Candidates"), a.body), ", ")
-	if a.status != http.StatusOK || slices.ContainsFunc(addresses, func(address string) bool { return !fitsKey(address) }) {
-		return nil, "", a.refusal()
+	addresses = strings.Split(cmp.Or(a.Header.Get("X-Pipit-Candidates"), a.Body), ", ")
+	if a.Status != http.StatusOK || slices.ContainsFunc(addresses, func(address string) bool { return !fitsKey(address) }) {
+		return nil, "", refusal(a)
 	}
-	host, _ = url.QueryUnescape(a.header.Get("X-Pipit-Host")) // it is only reported
+	host, _ = url.QueryUnescape(a.Header.Get("X-Pipit-Host")) // it is only reported
 	return addresses, host, nil
 }
 
 // lists reports whether the topology has a storage node at the address.
 func (e *electClient) lists(ctx context.Context, address string) (bool, error) {
-	if e == nil || !fitsKey(address) {
+	if e.Client == nil || !fitsKey(address) {
 		return false, nil
 	}
 	a, err := e.get(ctx, "node", url.Values{"address": {address}})
 	switch {
 	case err != nil:
 		return false, err
-	case a.status == http.StatusOK && strings.Contains(a.body, `"node_ip"`): // not a server that answers anything
+	case a.Status == http.StatusOK && strings.Contains(a.Body, `"node_ip"`): // not a server that answers anything
 		return true, nil
-	case a.status == http.StatusNotFound:
+	case a.Status == http.StatusNotFound:
 		return false, nil
 	}
-	return false, a.refusal()
+	return false, refusal(a)
 }

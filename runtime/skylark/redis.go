@@ -18,10 +18,10 @@ import (
 // TLS names PEM files for rediss:// URLs. All are optional.
 type TLS struct {
 	// CA replaces the system's roots, for an https Elect too.
-	CA string `yaml:"ca"`
+	CA string `yaml:"caFile"`
 	// Cert and Key identify the client, which Redis asks for by default.
-	Cert string `yaml:"cert"`
-	Key  string `yaml:"key"`
+	Cert string `yaml:"certFile"`
+	Key  string `yaml:"keyFile"`
 }
 
 // RedisOptions reads a URL, and the files if that asks for TLS. Its errors show no password.
