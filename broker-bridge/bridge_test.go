@@ -189,6 +189,12 @@ func TestPartOfAWriteIsNoEvent(t *testing.T) {
 	expect(t, []string{calls[0].body, calls[1].body}, write(1, 1, ""), write(2, 2, ""))
 }
 
+func TestAnEntityMayHaveSeveralTypes(t *testing.T) {
+	r := newRig(t).start()
+	r.notify(strings.Replace(machine("urn:a", "e", 1), `"Machine"`, `["Machine","Press"]`, 1))
+	expect(t, r.flows(1), "urn:a=1")
+}
+
 func TestMalformedNotifications(t *testing.T) {
 	r := newRig(t).start()
 	with := func(data string) string { return `{"subscriptionId":"` + subscription + `","data":` + data + `}` }

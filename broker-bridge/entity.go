@@ -46,7 +46,9 @@ func scan(raw string) (entity, error) {
 		case name.Str == "id":
 			e.id = member.Str
 		case name.Str == "type":
-			e.typ = member.Str
+			if e.typ = member.Str; member.IsArray() {
+				e.typ = member.Get("0").Str
+			}
 		case localName(name.Str) == ngsild.WindowStamp:
 			written = contentOf(member)
 		case localName(name.Str) == ngsild.ResultStamp:

@@ -48,7 +48,7 @@ func (e Entity) MarshalJSON() ([]byte, error) {
 }
 
 // UnmarshalJSON reads any of the three forms. The system members (@context,
-// scope and the broker's own timestamps) are left out.
+// scope and the broker's own timestamps) are left out, as are all types but the first.
 func (e *Entity) UnmarshalJSON(data []byte) error {
 	var members map[string]json.RawMessage
 	if json.Unmarshal(data, &members) != nil || members == nil {
@@ -58,7 +58,13 @@ func (e *Entity) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(members["id"], &e.ID) != nil || e.ID == "" {
 		return errors.New(`the entity has no "id" string`)
 	}
-	if json.Unmarshal(members["type"], &e.Type) != nil || e.Type == "" {
+	if json.Unmarshal(members["type"], &e.Type) != nil {
+		var types []string
+		if json.Unmarshal(members["type"], &types) == nil && len(types) > 0 {
+			e.Type = types[0]
+		}
+	}
+	if e.Type == "" {
 		return fmt.Errorf(`entity %s has no "type" string`, e.ID)
 	}
 	for name, raw := range members {

@@ -108,6 +108,15 @@ func TestRefusesToWriteWhatBrokersRefuse(t *testing.T) {
 	wantError(t, err, "NaN")
 }
 
+func TestOfSeveralTypesTheFirstIsRead(t *testing.T) {
+	if e := parse(t, `{"id":"urn:a","type":["T","U"]}`); e.Type != "T" {
+		t.Errorf("the type is %q", e.Type)
+	}
+	for _, types := range []string{`[]`, `[5]`, `[""]`} {
+		wantError(t, json.Unmarshal([]byte(`{"id":"urn:a","type":`+types+`}`), new(ngsild.Entity)), `no "type"`)
+	}
+}
+
 func TestMalformedEntities(t *testing.T) {
 	deep := strings.Repeat(`{"value":1,"x":`, 20) + "1" + strings.Repeat("}", 20)
 	for text, cause := range map[string]string{
