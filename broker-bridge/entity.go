@@ -172,7 +172,7 @@ func (e entity) find(p query.Path) query.Value {
 }
 
 // fingerprint stands for the state of the wanted attributes, and is never zero. It is the same
-// in a notification and in the answer to a query, where order and spacing may differ.
+// in a notification and in the answer to a query, where order, spacing and the spelling of a time may differ.
 func (e entity) fingerprint(wanted func(name string) bool) (sum uint64) {
 	for name, attribute := range e.attributes {
 		if wanted(name) {
@@ -190,6 +190,10 @@ func fingerprint(name string, value gjson.Result, depth int) uint64 {
 			sum += fingerprint(key.String(), member, depth-1)
 		}
 		text = fmt.Sprint(sum)
+	} else if name == "observedAt" {
+		if at, ok := query.ParseTime(value.Str); ok {
+			text = at.UTC().Format(query.TimeLayout)
+		}
 	}
 	h := fnv.New64a()
 	_, _ = io.WriteString(h, name+"\x00"+text) // a hash takes anything

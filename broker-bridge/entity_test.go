@@ -71,6 +71,13 @@ func TestAFingerprintIsOfContentAlone(t *testing.T) {
 	if of(`"a":{"type":"Property","value":[2,1]},"b":3`) == want || of(`"b":{"type":"Property","value":[1,2]},"a":3`) == want {
 		t.Error("a change does not count")
 	}
+	// Orion-LD notifies a time as it was written, and lists it in milliseconds of UTC.
+	at := func(time string) uint64 { return of(`"a":{"value":1,"observedAt":"` + time + `"}`) }
+	if listed := at("2026-03-04T08:00:00.000Z"); at("2026-03-04T09:00:00+01:00") != listed || at("2026-03-04T08:00:00.000400Z") != listed {
+		t.Error("the spelling of a time counts")
+	} else if at("2026-03-04T08:00:00.001Z") == listed {
+		t.Error("a later time does not count")
+	}
 }
 
 func TestOnlyAnEventEndsTheQuiet(t *testing.T) {
