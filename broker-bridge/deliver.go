@@ -19,7 +19,7 @@ var errStale = errors.New("the event is older than its trigger's maxAge")
 // deliver calls the event's function until it succeeds, or the event is stale or a
 // dead letter. It returns false if ctx ends first.
 func (b *Bridge) deliver(ctx context.Context, s *source, e event) bool {
-	r, began := s.route, time.Now()
+	r, panics, failing := s.route, 0, time.Time{}
 	span, attempt, failure := b.startDelivery(s, e), 1, context.Canceled
 	c := call{key: s.keyOf(e.identity()), tenant: s.tenant, entity: s.entity, body: e.body, trace: span.Context}
 	defer func() {
@@ -34,6 +34,12 @@ func (b *Bridge) deliver(ctx context.Context, s *source, e event) bool {
 			return true
 		}
 		status, err := r.caller.call(c)
+		if status == http.StatusInternalServerError {
+			panics++
+		}
+		if attempt == 1 { // or a call that hangs, or waits for its turn, could leave no time for another
+			failing = time.Now()
+		}
 		switch failure = err; {
 		case err == nil:
 			r.deliverySeconds.Observe(max(time.Since(e.arrived), 0).Seconds())
@@ -41,7 +47,7 @@ func (b *Bridge) deliver(ctx context.Context, s *source, e event) bool {
 			return true
 		case ctx.Err() != nil:
 			return false
-		case !worthRepeating(status, attempt) || time.Since(began) > r.RetryFor:
+		case !worthRepeating(status, panics) || attempt > 1 && time.Since(failing) > r.RetryFor:
 			return b.bury(ctx, r, e, c.trace, Letter{
 				Trigger: r.Name, Tenant: s.tenant, Entity: s.entity, Key: c.key,
 				Failed: time.Now().UTC(), Attempts: attempt, Status: status, Error: err.Error(),
@@ -55,10 +61,10 @@ func (b *Bridge) deliver(ctx context.Context, s *source, e event) bool {
 }
 
 // worthRepeating judges a failure by its status, which is 0 if there was no answer.
-func worthRepeating(status, attempt int) bool {
+func worthRepeating(status, panics int) bool {
 	switch status {
 	case http.StatusInternalServerError:
-		return attempt < panicAttempts
+		return panics < panicAttempts
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return true // not the event's fault: a token or a deployment may yet arrive
 	}

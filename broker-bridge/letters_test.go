@@ -74,3 +74,28 @@ func TestOperatorRoutesAreGuarded(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOutageUsesUpNoRetries(t *testing.T) {
+	t.Run("of a function that fails", func(t *testing.T) {
+		r := newRig(t).start()
+		r.answerWith(func(_ string, attempt int) int { return []int{503, 503, 500, 500, 200}[attempt-1] })
+		r.notify(machine("urn:a", "e", 1))
+		r.settle(1)
+		expect(t, []int64{r.status().Delivered}, 1)
+	})
+	t.Run("by holding the first call", func(t *testing.T) {
+		const retryFor = 20 * time.Millisecond
+		r := newRig(t)
+		r.trigger().RetryFor = retryFor
+		r.start().answerWith(func(_ string, attempt int) int {
+			if attempt > 1 {
+				return 200
+			}
+			time.Sleep(2 * retryFor)
+			return 504
+		})
+		r.notify(machine("urn:a", "e", 1))
+		r.settle(1)
+		expect(t, []int64{r.status().Delivered}, 1)
+	})
+}

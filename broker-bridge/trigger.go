@@ -33,7 +33,7 @@ type Trigger struct {
 	Backfill bool `yaml:"backfill"`
 	// MaxAge, if set, skips the events that are older when their turn comes.
 	MaxAge time.Duration `yaml:"maxAge"`
-	// RetryFor is how long one event may hold up its entity's later ones: ten minutes by default.
+	// RetryFor is how long an event is tried again after its first failure: ten minutes by default.
 	RetryFor time.Duration `yaml:"retryFor"`
 	// RemindAfter, if set, also calls the function that often with each entity that has had no event for so long.
 	RemindAfter time.Duration `yaml:"remindAfter"`
