@@ -96,7 +96,7 @@ func (b *Bridge) catchUp(ctx context.Context, r *route) error {
 		if err != nil {
 			return err
 		}
-		if _, twice := page[e.id]; twice || e.windowed && b.gateways.mayHold(r.Tenant, e.id) {
+		if _, twice := page[e.id]; twice || e.windowed && b.leaveToGateways(r, e.id, baseline) {
 			continue
 		}
 		if ids, page[e.id] = append(ids, e.id), e; len(ids) == listedAtOnce {
@@ -111,9 +111,12 @@ func (b *Bridge) catchUp(ctx context.Context, r *route) error {
 	return b.manifest.setSurveyed(r.Name)
 }
 
-// mayHold reports whether a gateway lists the entity, or one has not yet said what it holds.
-func (gs *gateways) mayHold(tenant, entity string) bool {
-	k := gs.know(tenant, entity, time.Now())
+// leaveToGateways reports whether a gateway lists the entity, or one has not yet said what it holds.
+func (b *Bridge) leaveToGateways(r *route, entity string, baseline bool) bool {
+	k := b.gateways.know(r.Tenant, entity, time.Now())
+	if len(k.epochs) == 0 && k.answered.IsZero() && !baseline {
+		r.undecided.Store(true)
+	}
 	return len(k.epochs) > 0 || k.answered.IsZero()
 }
 

@@ -25,6 +25,28 @@ func TestTheLatestStateIsCaughtUpAfterAStop(t *testing.T) {
 	expect(t, r.flows(4), "urn:changed=2")
 }
 
+func TestAnOvertakenNotificationLeavesTheLatestStateLast(t *testing.T) {
+	r := newRig(t)
+	r.trigger().Backfill = true
+	r.write(plain("urn:a", 2))
+	r.start().flows(1)
+	r.post("late", plain("urn:a", 1), plain("urn:a", 2))
+	expect(t, r.flows(2), "urn:a=1", "urn:a=2")
+}
+
+func TestAMachineOfAnUnlistedGatewayIsCaughtUpOnceTheOthersHaveAnswered(t *testing.T) {
+	r := newRig(t)
+	g := r.addGateway()
+	r.start().write(machine("urn:a", "e", 1))
+	r.keys(1)
+	r.stop()
+	g.away.Store(true)
+	r.write(machine("urn:a", "e", 2), plain("urn:b", 1))
+	expect(t, r.start().flows(1), "urn:b=1")
+	g.away.Store(false)
+	expect(t, r.keys(2), "a/e/2")
+}
+
 func TestBackfillBeginsWithThePresentState(t *testing.T) {
 	r := newRig(t)
 	r.trigger().Backfill, r.trigger().Q = true, "flow>1"

@@ -156,6 +156,11 @@ func (b *Bridge) sweep(ctx context.Context, g *gateway) {
 			continue
 		}
 		swept = r.answered
+		for _, route := range b.routes {
+			if !b.gateways.know("", "", swept).answered.IsZero() && route.undecided.Swap(false) {
+				signal(route.lapsed)
+			}
+		}
 		for id, epochs := range r.epochs {
 			for _, route := range b.routes {
 				if !route.selects(id.tenant, epochs[len(epochs)-1].Type, id.id) {

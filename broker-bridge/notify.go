@@ -129,9 +129,10 @@ func (c *change) offerPlain(notification string, writes []entity, now time.Time)
 	}
 	state := writes[len(writes)-1].fingerprint(r.watches)
 	overtaken := state == c.position.State && now.Sub(c.s.listed) < notifyWithin // by a catch-up, which has made it an event
-	if c.s.listed = (time.Time{}); overtaken {
-		writes = writes[:len(writes)-1]
+	// After earlier states, the function needs the latest again.
+	if c.s.listed = (time.Time{}); overtaken && len(writes) == 1 {
 		c.duplicates++
+		return
 	}
 	for i, e := range writes {
 		made := r.event(e, now)

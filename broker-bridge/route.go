@@ -37,6 +37,8 @@ type route struct {
 	rules   rules
 	// lapsed has a value when the broker may hold writes that it has not notified.
 	lapsed chan struct{}
+	// undecided says that a catch-up is to be repeated once every gateway has said what it holds.
+	undecided atomic.Bool
 
 	warnOfIRIs      sync.Once
 	counts          counts
