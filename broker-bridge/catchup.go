@@ -108,6 +108,7 @@ func (b *Bridge) catchUp(ctx context.Context, r *route) error {
 	if err := store(); err != nil {
 		return err
 	}
+	r.knowsAll.Store(true)
 	return b.manifest.setSurveyed(r.Name)
 }
 

@@ -40,8 +40,12 @@ func (s *source) change() *change { return &change{s: s, position: s.position} }
 // its entity is asked before an epoch begins, as an older one may be unfinished.
 func (c *change) offer(e event, gateways bool) {
 	p := &c.position
+	alone := len(c.s.early)+len(c.early) == 0 && (!e.windowed || !gateways)
+	if alone && len(p.Epochs) == 0 && c.s.route.knowsAll.Load() { // so whatever came before this is a gap
+		p.moveTo(ngsild.Stamp{Epoch: e.stamp.Epoch})
+	}
 	last, known := p.seq(e.stamp.Epoch)
-	first := !known && e.stamp.Seq == 1 && len(c.s.early)+len(c.early) == 0 && (!e.windowed || !gateways)
+	first := !known && e.stamp.Seq == 1 && alone
 	_, held := c.s.early.place(e.stamp)
 	switch {
 	case held, known && e.stamp.Seq <= last && !p.Assumed && !p.rewound(e):

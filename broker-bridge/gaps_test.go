@@ -27,7 +27,26 @@ func TestWithoutAGatewayAGapIsWaitedForAndCounted(t *testing.T) {
 	r.keys(6)
 	r.notify(result("urn:a", "e", 7), result("urn:a", "e", 4)) // a straggler, and one that was given up
 	expect(t, r.keys(7), "a/e/7")
-	expect(t, []int64{r.status().Missed, r.status().Duplicates, r.status().Received}, 2+4, 2, 7)
+	expect(t, []int64{r.status().Missed, r.status().Duplicates, r.status().Received}, 2+4+8, 2, 7)
+}
+
+func TestTheLostFirstResultsOfANewEntityAreCounted(t *testing.T) {
+	r := newRig(t)
+	r.trigger().Backfill = true
+	r.write(result("urn:old", "e", 7))
+	r.start().keys(1)
+	r.notify(result("urn:new", "e", 3))
+	r.keys(2)
+	expect(t, []int64{r.status().Missed}, 2)
+	r.restart()
+	r.notify(result("urn:newer", "e", 4))
+	r.keys(1)
+	expect(t, []int64{r.status().Missed}, 3)
+
+	testkit.Await(t, "room", r.bridge.ForgetOne)
+	r.notify(result("urn:forgotten", "e", 9)) // for all that the bridge can tell
+	r.keys(2)
+	expect(t, []int64{r.status().Missed}, 3)
 }
 
 func TestResultsGoOnAfterTheirRedisHasGoneBack(t *testing.T) {
@@ -161,7 +180,7 @@ func TestAGatewayThatIsAwayLosesNothingAndHoldsUpNoOther(t *testing.T) {
 
 			away.Store(false)
 			expect(t, r.keys(8)[4:], keysOf("a/e/", 2, 5)...)
-			expect(t, []int64{r.status().Missed}, 0)
+			expect(t, []int64{r.status().Missed}, 1) // the first result of urn:c
 		})
 	}
 }

@@ -97,6 +97,7 @@ func (b *Bridge) adopt() error {
 				record = triggerRecord{Since: b.opened, Selects: selects}
 			}
 			triggers[r.Name], r.rules.since, r.rules.opened = record, record.Since, b.opened
+			r.knowsAll.Store(record.Surveyed)
 			if here := (place{r.Tenant, b.endpoint()}); !slices.Contains(m.Places, here) {
 				m.Places = append(m.Places, here)
 			}

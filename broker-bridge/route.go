@@ -39,6 +39,8 @@ type route struct {
 	lapsed chan struct{}
 	// undecided says that a catch-up is to be repeated once every gateway has said what it holds.
 	undecided atomic.Bool
+	// knowsAll says that an entity without a position is new, and neither older than the trigger nor forgotten.
+	knowsAll atomic.Bool
 
 	warnOfIRIs      sync.Once
 	counts          counts

@@ -141,6 +141,9 @@ func (b *Bridge) forgetOne() bool {
 				delete(b.lanes, s.laneID())
 			}
 			delete(b.sources, id)
+			for _, r := range b.routes { // as a restart does not tell whose were forgotten
+				r.knowsAll.Store(false)
+			}
 			b.spool.Remove(s.ready)
 			b.spool.Remove(s.stream(streamEarly))
 			return true
