@@ -47,7 +47,7 @@ func (b *Bridge) deliver(ctx context.Context, s *source, e event) bool {
 			return true
 		case ctx.Err() != nil:
 			return false
-		case !worthRepeating(status, panics) || attempt > 1 && time.Since(failing) > r.RetryFor:
+		case !worthRepeating(status, panics) || attempt > 1 && time.Since(failing) > r.RetryFor && b.letters.roomy():
 			return b.bury(ctx, r, e, c.trace, Letter{
 				Trigger: r.Name, Tenant: s.tenant, Entity: s.entity, Key: c.key,
 				Failed: time.Now().UTC(), Attempts: attempt, Status: status, Error: err.Error(),

@@ -102,6 +102,14 @@ func (box *letterbox) add(l Letter, e event) error {
 	return nil
 }
 
+// roomy reports whether under half of the box is in use. Past that, failures that may pass stay
+// in the spool, or a long outage would push letters out, and lose what there is room for.
+func (box *letterbox) roomy() bool {
+	box.mu.Lock()
+	defer box.mu.Unlock()
+	return 2*len(box.letters) < box.capacity && 2*box.bytes < maxLetterBytes
+}
+
 // find and remove need the lock.
 func (box *letterbox) find(id string) (int, error) {
 	if i := slices.IndexFunc(box.letters, func(l *storedLetter) bool { return l.ID == id }); i >= 0 {

@@ -58,6 +58,18 @@ func TestRetryForEndsInADeadLetterThatOutlivesItsTrigger(t *testing.T) {
 	expect(t, []int{r.bridge.DeleteLetters("other"), r.bridge.DeleteLetters("watch")}, 0, 1)
 }
 
+func TestALongOutageDropsNoLetter(t *testing.T) {
+	r := newRig(t)
+	r.trigger().RetryFor = time.Nanosecond
+	r.start().bridge.KeepLetters(2)
+	r.answerWith(func(_ string, attempt int) int { return []int{503, 503, 503, 200}[attempt-1] })
+	for seq := range 4 {
+		r.notify(machine("urn:a", "e", seq+1))
+	}
+	r.settle(4)
+	expect(t, []int64{r.status().Failed, r.status().Delivered, r.bridge.Status().Letters.Dropped}, 1, 3, 0)
+}
+
 func TestOperatorRoutesAreGuarded(t *testing.T) {
 	r := newRig(t)
 	r.config.Token = "secret"
