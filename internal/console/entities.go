@@ -121,5 +121,5 @@ func describe(value json.RawMessage) string {
 	} else if s.JSON != "" {
 		last = s.JSON
 	}
-	return fmt.Sprintf("window %d of %d samples; last value %s", w.Seq, len(w.Samples), last)
+	return fmt.Sprintf("window %d, with %d samples; last value %s", w.Seq, len(w.Samples), last)
 }

@@ -75,6 +75,14 @@ func TestANewcomerToursTheDevStack(t *testing.T) {
 	b.see(".why", "An earlier attempt at this call had failed")
 	b.fits()
 
+	for order, want := range map[string]string{"1, 2, 3": "[1,2,3]", "1, 3": "[1,null,3]", "1, 4, 2": "[1,2,null,4]", "3, 1, 2, 2": "[1,2,3]", "90, 91, 1": "[1]"} {
+		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`import('./views/recording.js').then(({ absorb }) => JSON.stringify([`+order+`]
+			.reduce((r, n) => absorb(r, { frames: [], verdicts: [{ start: n * 1e3, end: n * 1e3 + 1e3, score: n }] }), null).scores.values))`, chromedp.EvalAwaitPromise))
+		if got != want {
+			t.Errorf("the windows %s are charted as %s, want %s: %v", order, got, want, err)
+		}
+	}
+
 	b.turnTo("7", "Dead letters")
 	b.see("main", "pipit-dev-alarm", "No dead letters")
 	if err := stop(); err != nil {

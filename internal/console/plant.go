@@ -27,6 +27,9 @@ const (
 	maxCommands  = 20 // of each machine
 )
 
+// longestOvertaking is how many milliseconds a window may lie before the newest. Beyond that, the machine's clock has been set back.
+const longestOvertaking = 30e3
+
 // plant is the recent past of the machines. The broker holds only their present.
 type plant struct {
 	listed, judged, alarmed refresher
@@ -140,7 +143,14 @@ func (p *plant) addVerdict(machine string, r anomaly.Result) {
 	t.hear(r.WindowEnd, t.last != nil)
 	p.count++
 	v.N = p.count
-	t.verdicts, t.last = latest(append(t.verdicts, v), maxVerdicts), &r
+	at := len(t.verdicts)
+	for at > 0 && t.verdicts[at-1].End > v.End && t.verdicts[at-1].End-v.End <= longestOvertaking {
+		at--
+	}
+	if at == len(t.verdicts) {
+		t.last = &r
+	}
+	t.verdicts = latest(slices.Insert(t.verdicts, at, v), maxVerdicts)
 }
 
 func (p *plant) addFrame(e ngsild.Entity) {

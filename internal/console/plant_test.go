@@ -94,6 +94,16 @@ func TestSingleValuesAreCharted(t *testing.T) {
 	}
 }
 
+func TestTheLastVerdictIsTheNewestUnlessTheClockWasSetBack(t *testing.T) {
+	p := newPlant()
+	for _, step := range [][2]int{{100, 100}, {102, 102}, {101, 102}, {5, 5}, {6, 6}} {
+		p.addVerdict("urn:m:0", anomaly.Result{WindowEnd: second(step[0])})
+		if got := p.tracks["urn:m:0"].last.WindowEnd; !got.Equal(second(step[1])) {
+			t.Errorf("after second %d the last is of %s, want second %d", step[0], got, step[1])
+		}
+	}
+}
+
 func TestAnIncidentOnlyMovesOn(t *testing.T) {
 	p := newPlant()
 	incident := func(number int) alarm.Alarm {

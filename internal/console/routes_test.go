@@ -80,7 +80,7 @@ func TestEntitiesAreListedInPagesAndFound(t *testing.T) {
 	s.expect("entities?type=Machine&offset=50", "", `m.59"`, `"next":0`)
 	s.expect("entities?type=Machine&find=m.5", "", `[{"id":"urn:ngsi-ld:Machine:m.50"`)
 	s.expect("entities?type=Machine&find=(.5", "", `"entities":[]`)
-	s.expect("entity?id=urn:ngsi-ld:Machine:m.07", "", "window 1 of 3 samples; last value 101")
+	s.expect("entity?id=urn:ngsi-ld:Machine:m.07", "", "window 1, with 3 samples; last value 101")
 	s.expect("entity?id=urn:ngsi-ld:Machine:none", "", "404 ")
 	s.expect("entity?id=..", "", "400 ")
 }

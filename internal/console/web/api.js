@@ -38,6 +38,7 @@ export async function post(path, body) {
 export class Poll {
   data = null;
   error = null;
+  whileHidden = false;
   #asked;
   #timer;
   #abort;
@@ -59,7 +60,7 @@ export class Poll {
     this.stop();
     if (!this.#asked) return;
     const { signal } = (this.#abort = new AbortController());
-    if (!document.hidden || !this.data) {
+    if (!document.hidden || this.whileHidden || !this.data) {
       try {
         const after = this.data?.cursor ? `&after=${this.data.cursor}` : '';
         const answer = await (await send(this.#asked + after, { signal: AbortSignal.any([signal, AbortSignal.timeout(20000)]) })).json();

@@ -25,6 +25,7 @@ const views = [
 
 const layout = new Poll(() => !session.needed && 'layout', 3000);
 const standing = new Poll(() => layout.data?.broker && 'alarms?only=counts', 1000);
+standing.whileHidden = true; // the tab's title has the count
 
 const hashParams = () => new URLSearchParams(location.hash.replace(/^[^?]*/, ''));
 

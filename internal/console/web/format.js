@@ -36,8 +36,8 @@ export function when(time) {
   return date.toDateString() === new Date().toDateString() ? clock(date) : `${date.toLocaleDateString('sv')} ${clock(date)}`;
 }
 
-/** short drops the prefix and the type from an entity's id. */
-export const short = id => id.replace(/^urn:ngsi-ld:[^:]+:(?=.)/, '');
+/** short drops the prefix and the type from an entity's id, and most of an image's digest. */
+export const short = id => id.replace(/^urn:ngsi-ld:Image:([\da-f]{8})[\da-f]{56}/, 'image $1').replace(/^urn:ngsi-ld:[^:]+:(?=.)/, '');
 
 const units = new Map(Object.entries({ KEL: 'K', CEL: '°C', FAH: '°F', BAR: 'bar', PAL: 'Pa', MTK: 'm²', VLT: 'V', AMP: 'A', HTZ: 'Hz', P1: '%' }));
 

@@ -40,7 +40,7 @@ export function table(headings, items, cells, props = () => null) {
   const align = i => (headings[i].startsWith('>') ? 'right' : null);
   return h('div.scroll', null, h('table', null,
     h('thead', null, h('tr', null, headings.map((text, i) => h('th', { class: align(i), scope: 'col' }, text.replace(/^>/, ''))))),
-    h('tbody', null, items.map(item => h('tr', props(item), cells(item).map((cell, i) => h('td', { class: align(i) }, cell)))))));
+    h('tbody', null, items.map(item => h('tr', props(item), cells(item).map((cell, i) => h('td', { class: align(i), 'data-heading': headings[i].replace(/^>/, '') }, cell)))))));
 }
 
 /** choice is a row of buttons of which one is pressed. An option is its value, its text and perhaps a tone. */

@@ -1,7 +1,7 @@
 // Alarms: those that stand, those that have ended, and what an operator does with them.
 import { h } from '../dom.js';
 import { post } from '../api.js';
-import { duration, number, short, when } from '../format.js';
+import { count, duration, number, short, when } from '../format.js';
 import { act, ask, badge, button, card, empty, link, loaded, note, table } from '../ui.js';
 
 export const tones = { raised: 'bad', acknowledged: 'warn', cleared: '' };
@@ -10,10 +10,10 @@ export const stands = alarm => alarm.status !== 'cleared';
 
 export function cause(alarm) {
   return {
-    anomaly: `Anomaly, peak score ${number(alarm.peakScore, 3)}`,
+    anomaly: `Anomaly, peak score ${number(alarm.peakScore, 3)}${stands(alarm) ? ' or more' : ''}`,
     silence: 'Silence: no verdict comes',
     unknown: `Cannot be judged: ${alarm.reason ?? 'no reason given'}`,
-    fire: `Fire, ${alarm.area ? `${number(alarm.area / 1e4, 3)} ha` : `${alarm.pixels} pixels`}`,
+    fire: `Fire, ${alarm.area ? `${number(alarm.area / 1e4, 3)} ha` : count(alarm.pixels ?? 0, 'pixel')}`,
   }[alarm.cause] ?? alarm.cause;
 }
 
@@ -62,8 +62,8 @@ export function alarms(page) {
     const rows = items => table(['Status', 'Source', '>Incident', 'Cause', 'Raised', '>Lasted', 'Handling', '>'], items, alarm => [
       badge(tones[alarm.status], alarm.status),
       h('span.name', { title: alarm.source }, alarm.cause === 'fire' ? link('entities', { type: 'Alarm', id: alarm.id }, short(alarm.source)) : link('machines', { id: alarm.source }, short(alarm.source))),
-      alarm.incident, cause(alarm), when(alarm.raisedAt),
-      duration(alarm.clearedAt && Date.parse(alarm.clearedAt) - Date.parse(alarm.raisedAt)),
+      alarm.incident, h('span.whole', null, cause(alarm)), when(alarm.raisedAt),
+      alarm.clearedAt && duration(Date.parse(alarm.clearedAt) - Date.parse(alarm.raisedAt)),
       handling(alarm), !superseded(alarm) && alarmButtons(alarm, poll),
     ], alarm => ({ key: `${alarm.id} ${alarm.incident} ${alarm.raisedAt}` }));
     const [standing, ended] = [incidents.filter(stands), incidents.filter(alarm => !stands(alarm))];

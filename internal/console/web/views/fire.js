@@ -12,7 +12,10 @@ function pictureOf(run) {
     if (picture.url) URL.revokeObjectURL(picture.url);
     const mine = (picture = { id: run.id });
     send(query('picture', { id: run.id })).then(response => response.blob())
-      .then(blob => { if (picture === mine) mine.url = URL.createObjectURL(blob); }, error => { mine.error = error.message; })
+      .then(blob => { if (picture === mine) mine.url = URL.createObjectURL(blob); }, error => {
+        if (error.status === 429) mine.id = null; // it has waited for another image, and is asked for again
+        else mine.error = error.message;
+      })
       .finally(redraw);
   }
   return picture.id === run.id ? picture : { error: 'A run does not keep its image, so only the detections are shown' };

@@ -78,7 +78,7 @@ export function machines(page) {
 
   function machine(r) {
     view.to = shown.pausedAt ?? r.end;
-    view.from = view.to - (shown.span === Infinity ? Math.max(view.to - r.began, 1e3) : shown.span);
+    view.from = view.to - Math.min(shown.span, Math.max(view.to - r.began, 1e4));
     // An incident that ended unseen has no end to draw.
     const bands = r.incidents.filter(a => a.clearedAt || stands(a)).map(a => ({ from: Date.parse(a.raisedAt), to: a.clearedAt ? Date.parse(a.clearedAt) : Infinity }));
     const sensors = [...r.sensors].filter(([name]) => name.toLowerCase().includes(shown.sensor.toLowerCase()));

@@ -3,7 +3,7 @@ import { h } from '../dom.js';
 import { bytes } from '../format.js';
 import { colour } from './providers.js';
 
-const [nodeWidth, gap, head, row, pill, storeHeight] = [132, 78, 34, 42, 26, 30];
+const [nodeWidth, gap, head, row, pill, storeHeight] = [128, 56, 34, 42, 26, 30];
 const mostNodes = 5;
 
 const fit = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
@@ -36,7 +36,7 @@ export function runMap(steps, providers) {
   const label = steps.map(step => `${step.function} on ${step.node}`).join(', then ');
   return h('div.scroll', null, h('svg.map', {
     role: 'img', 'aria-label': label, viewBox: `-20 -2 ${width + 40} ${(stores.length ? storeTop + storeHeight : floor) + 4}`,
-    style: { 'min-width': `${width * 0.55}px`, 'max-width': `${width * 1.1 + 44}px` },
+    style: { 'min-width': `${width * 0.72}px`, 'max-width': `${width * 1.1 + 44}px` },
   },
   nodes.map(node => h('g.node', { class: !used.has(node) && 'idle' },
     h('rect', { x: centre(nodes, node) - nodeWidth / 2, width: nodeWidth, height: floor, rx: 10 }),
