@@ -119,7 +119,8 @@ func TestAnOperatorWorksOnTwoHundredMachines(t *testing.T) {
 	b.await("!JSON.stringify([location.href, document.cookie, sessionStorage, localStorage, performance.getEntries()]).includes('site')")
 	b.await("(() => { try { document.createElement('p').innerHTML = 'x' } catch { return true } })()")
 
-	b.see(".title", troubled)               // it opens on the one with an alarm
+	b.see(".title", troubled) // it opens on the one with an alarm
+	b.await("all('.list')[0].scrollTop > 0")
 	b.keys("/" + kb.Backspace + "press-13") // chromedp types the slash even so
 	b.await("all('.list a').length === 11")
 	b.press("button", "In trouble: 1")

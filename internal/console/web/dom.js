@@ -1,12 +1,24 @@
 // Views describe elements with h, and patch changes the page to match. What stays the same is left
 // alone, so focus, selection and scrolling outlast each poll. A string is only ever text.
 
-/** h describes an element. The tag may carry classes, as in 'p.note'. Children that are false or null are left out. */
+/**
+ * h describes an element. The tag may carry classes, as in 'p.note'. Children that are false or null
+ * are left out. The property created is called once the element is on the page.
+ */
 export function h(tag, props, ...children) {
   const [name, ...classes] = tag.split('.');
-  const { key, ...rest } = props ?? {};
+  const { key, created, ...rest } = props ?? {};
   rest.class = [...classes, rest.class].filter(Boolean).join(' ') || null;
-  return { name, key, props: rest, children };
+  return { name, key, created, props: rest, children };
+}
+
+/** memo describes again only when an argument has changed, and patch passes over what it has seen. */
+export function memo(describe) {
+  let [last, described] = [];
+  return (...args) => {
+    if (!last?.every((arg, i) => arg === args[i])) [last, described] = [args, describe(...args)];
+    return described;
+  };
 }
 
 const shown = new WeakMap();
@@ -28,8 +40,10 @@ export function patch(parent, children) {
   for (const [node, described, id] of wanted) {
     if (node === next) next = next.nextSibling;
     else parent.insertBefore(node, next);
-    update(node, described, shown.get(node)?.props ?? {});
-    shown.set(node, { id, props: described.props });
+    const before = shown.get(node)?.described;
+    if (described !== before) update(node, described, before?.props ?? {});
+    if (!before && described.created) queueMicrotask(() => described.created(node));
+    shown.set(node, { id, described });
   }
 }
 

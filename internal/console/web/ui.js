@@ -69,7 +69,8 @@ export function list(label, items) {
     event.preventDefault();
     to.focus();
   };
-  return h('nav.list', { 'aria-label': label, onkeydown }, items.map(item =>
+  const created = node => { node.scrollTop = (node.querySelector('[aria-current]')?.offsetTop ?? 0) - node.clientHeight / 2; };
+  return h('nav.list', { 'aria-label': label, onkeydown, created }, items.map(item =>
     h('a', { key: item.key, href: item.href, title: item.key, tabindex: item === entry ? 0 : -1, 'aria-current': item.current ? 'true' : null }, item.content)));
 }
 

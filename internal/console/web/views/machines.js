@@ -1,5 +1,5 @@
 // Machines: the list, and one machine's score, sensors, alarms and commands.
-import { h, redraw } from '../dom.js';
+import { h, memo, redraw } from '../dom.js';
 import { query } from '../api.js';
 import { chart, indexAt, sparkline } from '../chart.js';
 import { count, instant, naturally, number, percent, short, unit, when } from '../format.js';
@@ -30,17 +30,17 @@ export function machines(page) {
   const view = { cursor: null };
   const shown = { find: '', troubled: false, span: 3e4, pausedAt: null, sensor: '' };
 
-  function machineList({ machines: rows, more }) {
-    const matching = rows.filter(row => row.id.toLowerCase().includes(shown.find.toLowerCase()) && (!shown.troubled || troubled(row)));
+  const machineList = memo(({ machines: rows, more }, current, find, onlyTroubled) => {
+    const matching = rows.filter(row => row.id.toLowerCase().includes(find.toLowerCase()) && (!onlyTroubled || troubled(row)));
     return card('Machines', note(more ? `the first ${rows.length}` : rows.length),
-      rows.length > 1 && h('div.filters', null, search('Find a machine', shown.find, text => { shown.find = text; }),
-        choice('Show', [[false, 'All'], [true, `In trouble: ${rows.filter(troubled).length}`]], shown.troubled, value => { shown.troubled = value; })),
+      rows.length > 1 && h('div.filters', null, search('Find a machine', find, text => { shown.find = text; }),
+        choice('Show', [[false, 'All'], [true, `In trouble: ${rows.filter(troubled).length}`]], onlyTroubled, value => { shown.troubled = value; })),
       list('Machines', matching.map(row => ({
-        key: row.id, href: page.href({ id: row.id }), current: row.id === chosen(),
+        key: row.id, href: page.href({ id: row.id }), current: row.id === current,
         content: [h('span.name', null, short(row.id)), sparkline(row.levels), badge(...condition(row))],
       }))),
       !matching.length && note('No machine matches.'));
-  }
+  });
 
   function events({ incidents, commands }) {
     const outcomes = { done: 'good', failed: 'bad', refused: 'bad', expired: 'warn', unknown: 'warn' };
@@ -108,7 +108,7 @@ export function machines(page) {
 
   return () => loaded(all, data => (data.machines.length
     ? h('div.split', null,
-      h('aside', null, machineList(data), one.data && events(one.data), providers.data && card('Providers', link('providers', {}, 'Why'), shares(providers.data))),
+      h('aside', null, machineList(data, chosen(), shown.find, shown.troubled), one.data && events(one.data), providers.data && card('Providers', link('providers', {}, 'Why'), shares(providers.data))),
       h('div.detail', { key: chosen() }, all.error && one.error ? one.data && machine(one.data) : loaded(one, machine)))
     : empty('No machine yet', 'A machine appears once the gateway has written it to the broker. Its type must be Machine, or that of a trigger.')));
 }
