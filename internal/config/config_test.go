@@ -83,7 +83,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"token: a\n---\ntoken: b":                               ":3: a second YAML document",
 		"token: a\nbroker: {tenant: M\xfcnchen}":                ": line 2 is not UTF-8",
 		"token: ${PIPIT_TEST_UNSET}":                            ":1: token needs the environment variable PIPIT_TEST_UNSET",
-		"broker: *other":                                        ":1: no anchor &other",
+		"broker: *other":                                        ":1: no anchor comes before",
 		"broker: &b {<<: *b}":                                   "merges itself",
 		"just some words":                                       ":1: the file must be a set of keys",
 		"token: hunter2\nbroker: {url: 'http://a:hunter2@b':}}": "not valid YAML",

@@ -75,7 +75,7 @@ func (d *decoder) resolve(node ast.Node) (ast.Node, error) {
 				}
 			}
 			if !found {
-				return nil, d.errorAt(n, "no anchor &%s comes before this alias", name)
+				return nil, d.errorAt(n, "no anchor comes before this alias; put a value that starts with * in quotes") // it may be a password
 			}
 		default:
 			return node, nil

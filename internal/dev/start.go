@@ -76,7 +76,7 @@ func (s *stack) start(ctx context.Context) error {
 		return err
 	}
 	notified := front
-	if embedded != nil && s.Listen.CertFile != "" { // the embedded broker notifies only over plain HTTP
+	if embedded != nil && s.Listen.CertFile != "" { // the embedded broker would not trust the site's CA
 		if notified, err = listen.Loopback(); err != nil {
 			return err
 		}

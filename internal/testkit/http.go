@@ -20,7 +20,7 @@ func Post(url, body string, header ...string) (string, http.Header) {
 	for pair := range slices.Chunk(header, 2) {
 		req.Header.Set(pair[0], pair[1])
 	}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := http.DefaultTransport.RoundTrip(req) // which follows no redirect
 	if err != nil {
 		return err.Error(), nil
 	}

@@ -68,7 +68,11 @@ func tooDeep(tokens token.Tokens) *token.Token {
 // quotes the lines around it, secrets included.
 func YAMLError(path, text string, err error) error {
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return fmt.Errorf("%s:%d: not valid YAML: %s%s", path, syntax.GetToken().Position.Line, syntax.GetMessage(), falseSpace(text))
+		cause := syntax.GetMessage()
+		if strings.HasPrefix(cause, "invalid header option") { // which quotes the rest of the line
+			cause = "put a value that starts with | or > in quotes"
+		}
+		return fmt.Errorf("%s:%d: not valid YAML: %s%s", path, syntax.GetToken().Position.Line, cause, falseSpace(text))
 	}
 	return fmt.Errorf("%s: not valid YAML: %w", path, err)
 }

@@ -50,6 +50,8 @@ func reserved(lower, value []byte) bool {
 	switch string(lower) {
 	case "content-length", "x-pipit-timeout-ms":
 		return true
+	case "x-auth-token", "x-api-key", "x-bridge-token": // credentials: FIWARE's, API gateways' and our own
+		return true
 	case "x-resource-name", "x-original-uri": // Nuclio's scale-from-zero proxy would relay to any X-Forwarded-Host
 		return true
 	case "user-agent": // Knative lets a probe past its limit on concurrency

@@ -22,10 +22,13 @@ const (
 
 // entityStore keeps three keys for each scope, under pipit:v1:{FUNCTION/TENANT/ENTITY}:
 //
-//	:state    a hash of version and value, which never expires
+//	:state    a hash of version and value, which expires only if there is a ttl
 //	:outputs  a hash of idempotency key to output
 //	:order    those keys, oldest first
-type entityStore struct{ redis *redis.Client }
+type entityStore struct {
+	redis *redis.Client
+	ttl   time.Duration
+}
 
 func keysOf(scope host.Scope, key string) (state, outputs, order string) {
 	subject := url.PathEscape(scope.Entity)
@@ -62,7 +65,7 @@ func bytesOf(reply any) []byte {
 
 var commitScript = redis.NewScript(`
 local state, outputs, order = KEYS[1], KEYS[2], KEYS[3]
-local key, output, version, value, keep, ttl = unpack(ARGV)
+local key, output, version, value, keep, ttl, stateTTL = unpack(ARGV)
 if redis.call('HEXISTS', outputs, key) == 1 then return 0 end
 if value ~= '' then
 	if (redis.call('HGET', state, 'version') or '0') ~= version then return 0 end
@@ -75,6 +78,7 @@ if redis.call('RPUSH', order, key) > tonumber(keep) then
 end
 redis.call('PEXPIRE', outputs, ttl)
 redis.call('PEXPIRE', order, ttl)
+if stateTTL == '0' then redis.call('PERSIST', state) else redis.call('PEXPIRE', state, stateTTL) end
 return 1`)
 
 func (s entityStore) Commit(ctx context.Context, scope host.Scope, key string, next host.Snapshot) error {
@@ -82,9 +86,11 @@ func (s entityStore) Commit(ctx context.Context, scope host.Scope, key string, n
 	ttl := entityOutputTTL
 	if scope.Entity == "" {
 		ttl = plainOutputTTL
+	} else if s.ttl > 0 {
+		ttl = min(ttl, s.ttl)
 	}
 	committed, err := commitScript.Run(ctx, s.redis, []string{state, outputs, order},
-		key, next.Output, next.Version, next.State, outputsPerEntity, ttl.Milliseconds()).Bool()
+		key, next.Output, next.Version, next.State, outputsPerEntity, ttl.Milliseconds(), s.ttl.Milliseconds()).Bool()
 	if err == nil && !committed {
 		return host.ErrConflict
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/pipit-fn/pipit/runtime/host/secure"
@@ -26,6 +27,10 @@ func FromEnvironment() (Config, error) {
 	auth, authErr := brokerAuthFromEnvironment()
 	redis, redisErr := Secret("PIPIT_STATE_REDIS")
 	state, stateErr := skylarkFromEnvironment(redis)
+	entityTTL, ttlErr := variables.Duration("PIPIT_ENTITY_TTL")
+	if entityTTL > 0 && entityTTL < time.Hour {
+		ttlErr = fmt.Errorf("PIPIT_ENTITY_TTL is %s; want 1h or more, so that a repeated call is still recognised", entityTTL)
+	}
 	timeout, timeoutErr := variables.Timeout()
 	return Config{
 		BrokerURL:     broker,
@@ -33,10 +38,11 @@ func FromEnvironment() (Config, error) {
 		BrokerAuth:    auth,
 		CAFile:        os.Getenv("PIPIT_TLS_CA"),
 		RedisURL:      redis,
+		EntityTTL:     entityTTL,
 		Skylark:       state,
 		Timeout:       timeout,
 		Setting:       func(function, name string) string { return os.Getenv(Variable(function, name)) },
-	}, errors.Join(brokerErr, authErr, redisErr, stateErr, timeoutErr)
+	}, errors.Join(brokerErr, authErr, redisErr, stateErr, ttlErr, timeoutErr)
 }
 
 // brokerAuthFromEnvironment leaves the token's file unread, as it may rotate.

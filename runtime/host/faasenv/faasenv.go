@@ -28,6 +28,8 @@ type Config struct {
 	CAFile string
 	// RedisURL is the home of per-entity state, so it must be the same wherever the function runs.
 	RedisURL string
+	// EntityTTL, if set, is how long an entity's state lasts after its last call.
+	EntityTTL time.Duration
 	// Skylark is where steps keep their outputs. Its Local is RedisURL by default, and its TLS is for both.
 	Skylark skylark.Config
 	Timeout time.Duration
@@ -66,7 +68,7 @@ func (c Config) Open() (host.Env, func(), error) {
 		return host.Env{}, nil, err
 	}
 	home := redis.NewClient(options)
-	env.Entities = entityStore{home}
+	env.Entities = entityStore{home, c.EntityTTL}
 	return env, func() {
 		closeSteps()
 		_ = home.Close() // fails only if already closed

@@ -2,14 +2,22 @@ package faasenv_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
+
 	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/skylark"
 )
@@ -95,5 +103,54 @@ func TestSkylarkFromEnvironment(t *testing.T) {
 	}
 	if config, err := faasenv.FromEnvironment(); err != nil || !reflect.DeepEqual(config.Skylark, want) {
 		t.Errorf("got %+v, %v", config.Skylark, err)
+	}
+}
+
+func TestAnEntitysStateLastsForGoodUnlessItHasATTL(t *testing.T) {
+	for ttl, want := range map[string]int{"": 1, "48h": 0} {
+		redis := miniredis.RunT(t)
+		t.Setenv("PIPIT_STATE_REDIS", "redis://"+redis.Addr())
+		t.Setenv("PIPIT_ENTITY_TTL", ttl)
+		config, configErr := faasenv.FromEnvironment()
+		env, closeEnv, err := config.Open()
+		if err = errors.Join(configErr, err); err != nil {
+			t.Fatal(err)
+		}
+		defer closeEnv()
+		scope := host.Scope{Function: "alarm", Entity: "urn:a"}
+		for key, state := range [][]byte{[]byte("raised"), nil} { // a call that changes nothing keeps it too
+			if err := env.Entities.Commit(t.Context(), scope, strconv.Itoa(key), host.Snapshot{State: state, Output: []byte("x")}); err != nil {
+				t.Fatal(err)
+			}
+			redis.FastForward(47 * time.Hour)
+		}
+		if got, err := env.Entities.Load(t.Context(), scope, ""); string(got.State) != "raised" {
+			t.Errorf("with %q, the state in use is %q, %v", ttl, got.State, err)
+		}
+		if redis.FastForward(31 * 24 * time.Hour); len(redis.Keys()) != want {
+			t.Errorf("with %q, a month later there are the keys %q", ttl, redis.Keys())
+		}
+	}
+}
+
+func TestTheBrokersCredentialsComeFromTheEnvironment(t *testing.T) {
+	broker := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, r.Header.Get("Authorization"), ", ", r.Header.Get("X-Api-Key"))
+	}))
+	defer broker.Close()
+	t.Setenv("PIPIT_BROKER_URL", broker.URL)
+	t.Setenv("PIPIT_BROKER_TOKEN", "token")
+	t.Setenv("PIPIT_BROKER_HEADERS", `{"X-Api-Key": "key"}`)
+	config, configErr := faasenv.FromEnvironment()
+	client, err := config.Broker()
+	if err = errors.Join(configErr, err); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := client.Do(t.Context(), http.MethodGet, "/types", nil); string(got) != "Bearer token, key" {
+		t.Errorf("got %s, %v", got, err)
+	}
+	t.Setenv("PIPIT_BROKER_HEADERS", "X-Api-Key: hunter2")
+	if _, err := faasenv.FromEnvironment(); err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
 	}
 }
