@@ -17,6 +17,7 @@ import (
 	"github.com/pipit-fn/pipit/internal/builder"
 	"github.com/pipit-fn/pipit/internal/scaffold"
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 
@@ -119,6 +120,9 @@ func (call invocation) send(cmd *cobra.Command, name string, input func() ([]byt
 	}
 	defer func() { _ = resp.Body.Close() }()
 	body, err := readAll(resp.Body, "the answer")
+	if resp.StatusCode/100 != 2 {
+		body = secure.Redact(body, c.Token)
+	}
 	return reply{resp.StatusCode, resp.Status, resp.Header, body}, err
 }
 

@@ -1,6 +1,7 @@
 package listen
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -73,7 +74,7 @@ func AdmitFast(rc *fasthttp.RequestCtx, token string) bool {
 		}
 		return err == nil
 	}
-	if !Bears(string(header.Peek("Authorization")), token) {
+	if !bears(header.Peek("Authorization"), token) {
 		rc.Response.Header.Set("WWW-Authenticate", "Bearer")
 		workload.Fail(rc, http.StatusUnauthorized, unauthorized)
 		return false
@@ -82,9 +83,11 @@ func AdmitFast(rc *fasthttp.RequestCtx, token string) bool {
 }
 
 // Bears reports whether an Authorization header holds a token that is not empty.
-func Bears(header, token string) bool {
-	scheme, given, _ := strings.Cut(header, " ")
-	return token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1
+func Bears(header, token string) bool { return bears([]byte(header), token) }
+
+func bears(header []byte, token string) bool {
+	scheme, given, _ := bytes.Cut(header, []byte(" "))
+	return token != "" && bytes.EqualFold(scheme, []byte("Bearer")) && subtle.ConstantTimeCompare(given, []byte(token)) == 1
 }
 
 // CheckLocal stands in for a token. It refuses what a browser sends for another site's page, with any

@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/valyala/fasthttp"
 )
 
 func TestBeyondLoopbackNeedsATokenOrInsecure(t *testing.T) {
@@ -76,6 +78,19 @@ func TestWithoutATokenOnlyLocalCallersPass(t *testing.T) {
 	} {
 		if err := checkLocal(c.local, c.host, c.origin, c.site); !errors.Is(err, c.want) {
 			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}
+
+func TestTheProxysGuardAllocatesNothing(t *testing.T) {
+	var rc fasthttp.RequestCtx
+	rc.Init(new(fasthttp.Request), nil, nil)
+	long := strings.Repeat("0123456789abcdef", 4)
+	rc.Request.Header.SetHost("127.0.0.1:8080")
+	rc.Request.Header.Set("Authorization", "Bearer "+long)
+	for _, token := range []string{"", long} {
+		if allocations := testing.AllocsPerRun(100, func() { AdmitFast(&rc, token) }); allocations > 0 || !AdmitFast(&rc, token) {
+			t.Errorf("with the token %q: %v allocations, and the status %d", token, allocations, rc.Response.StatusCode())
 		}
 	}
 }
