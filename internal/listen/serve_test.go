@@ -68,7 +68,9 @@ func TestBodiesShareABudget(t *testing.T) {
 		}
 	})
 	const size = 1<<20 - 100
-	post := func(length int) string { return fmt.Sprintf("POST / HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n", length) }
+	post := func(length int) string {
+		return fmt.Sprintf("POST / HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n", length)
+	}
 	first := send(post(size))
 	<-reading
 	wantStatus(t, send(post(size)), "429")

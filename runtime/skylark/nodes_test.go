@@ -148,7 +148,7 @@ func TestBadConfigurations(t *testing.T) {
 		"b is listed twice":       {Local: good, Nodes: []string{"redis://b:6379", "b=redis://c"}},
 		"must be a host":          {Local: good, Address: "a,b"},
 		"URL of Elect":            {Local: good, Elect: "host:8081"},
-		"no certificate in PEM":      {Local: good, TLS: skylark.TLS{CA: "nodes_test.go"}},
+		"no certificate in PEM":   {Local: good, TLS: skylark.TLS{CA: "nodes_test.go"}},
 		"certificate and key":     {Local: good, TLS: skylark.TLS{Cert: "nodes_test.go"}},
 	} {
 		if _, err := skylark.Open(config); err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "secret") {

@@ -87,11 +87,12 @@ func (w *worker) serve(p *process, stream *frames.Stream, call frames.Frame) {
 	defer req.Reset()
 	defer resp.Reset()
 	resp.Header.SetNoDefaultContentType(true)
-	if len(call.Fields) < 3 {
+	switch {
+	case len(call.Fields) < 3:
 		Fail(&w.rc, fasthttp.StatusBadRequest, "the shim sent a call without its method, path and query")
-	} else if int64(len(call.Body)) > p.server.MaxBody {
+	case int64(len(call.Body)) > p.server.MaxBody:
 		p.server.refuse(&w.rc, fasthttp.ErrBodyTooLarge)
-	} else {
+	default:
 		req.Header.SetMethod(call.Fields[0])
 		req.Header.SetNoDefaultContentType(true)
 		req.URI().SetPath(call.Fields[1])
