@@ -50,6 +50,7 @@ services:
 
   proxy:
     <<: *pipit
+    mem_limit: 1g # room for proxy.bodyMemory
     command: [proxy, --config=/etc/pipit/pipit.yaml, "--listen=:8080"]
     ports: ["127.0.0.1:8080:8080"]
     depends_on: [anomaly, alarm]

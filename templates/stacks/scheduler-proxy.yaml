@@ -8,7 +8,7 @@ functions:
     image: ${OPENFAAS_PREFIX:-local}/pipit-scheduler-proxy:latest # OPENFAAS_PREFIX is your registry
     readonly_root_filesystem: true
     requests: {cpu: 100m, memory: 32Mi}
-    limits: {memory: 256Mi}
+    limits: {memory: 1Gi} # room for the bodies that it holds
     environment:
       PIPIT_TIMEOUT: 10m # each function's own timeout is the one that strikes
       PIPIT_CONFIG_YAML: |

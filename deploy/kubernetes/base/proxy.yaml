@@ -44,7 +44,7 @@ spec:
             failureThreshold: 6
           resources:
             requests: {cpu: 100m, memory: 128Mi}
-            limits: {cpu: "1", memory: 512Mi}
+            limits: {cpu: "1", memory: 1Gi} # room for proxy.bodyMemory
           volumeMounts:
             - {name: config, mountPath: /etc/pipit, readOnly: true}
       volumes:
