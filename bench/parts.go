@@ -20,7 +20,7 @@ var parts = []part{
 	{"live", bench.live},
 	{"gateway", bench.gateway}, {"bridge", bench.bridge}, {"command", bench.command},
 	{"scale", bench.scale}, {"soak", bench.soak},
-	{"onnx", besideONNXRuntime},
+	{"onnx", bench.onnx},
 	{"state", goBenchmark("Transfer -benchtime 30x ./runtime/skylark")},
 	{"elect", goBenchmark(". ./scheduler-proxy/elect")},
 	{"orbits", goBenchmark("Refresh -cpu 1 ./scheduler-proxy/elect/orbit")},
@@ -46,7 +46,7 @@ func goBenchmark(args string, env ...string) func(bench, context.Context) error 
 	return goCommand("test -run ^$ -bench "+args, env...)
 }
 
-func besideONNXRuntime(b bench, ctx context.Context) error {
+func (b bench) onnx(ctx context.Context) error {
 	if os.Getenv("PIPIT_ONNXRUNTIME_LIBRARY") == "" {
 		return skipError("PIPIT_ONNXRUNTIME_LIBRARY does not name ONNX Runtime")
 	}

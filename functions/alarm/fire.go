@@ -13,7 +13,6 @@ import (
 	"github.com/pipit-fn/pipit/functions/wildfire"
 	"github.com/pipit-fn/pipit/functions/wildfire/geo"
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -56,7 +55,7 @@ func (k *keeper) sight(ctx context.Context, report wildfire.Report) (string, err
 	}
 	id += ":" + Name
 	if err := ngsild.CheckID(s.source); err != nil {
-		return "", faas.Permanent(fmt.Errorf("the image's source, in %s: %w", host.HeaderEntity, err))
+		return "", faas.Permanent(fmt.Errorf("the image's source, in X-Pipit-Entity: %w", err))
 	}
 	_, _, err := k.apply(ctx, id, func(r *record, now time.Time) error { return r.see(s, k.rules, now) })
 	if errors.Is(err, errNoIncident) {

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/runtime/faas"
-	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -65,9 +64,10 @@ func (w *webhook) send(ctx context.Context, n Notice) error {
 	a := n.Alarm
 	n.Tenant = faas.Info(ctx).Tenant
 	n.Text = fmt.Sprintf("Alarm %s: %s at %s (incident %d)", n.Event, a.Cause, plain.Replace(a.Source), a.Incident)
-	if n.Event == EventEscalated {
+	switch n.Event {
+	case EventEscalated:
 		n.Text += "; issued " + *a.Command
-	} else if n.Event == EventWithheld {
+	case EventWithheld:
 		n.Text += "; no command, as " + *a.Withheld
 	}
 	timeout := w.timeout
@@ -99,7 +99,7 @@ func (w *webhook) post(ctx context.Context, n Notice) error {
 		return withoutAddress(err)
 	}
 	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set(host.HeaderIdempotencyKey, fmt.Sprintf("%s-%d", n.Stamp.Epoch, n.Stamp.Seq))
+	req.Header.Set("Idempotency-Key", fmt.Sprintf("%s-%d", n.Stamp.Epoch, n.Stamp.Seq))
 	if w.token != "" {
 		req.Header.Set("Authorization", "Bearer "+w.token)
 	}
