@@ -109,6 +109,10 @@ func (r *reader) runPipit(args []string) {
 	case slices.Contains([]string{"dev", "elect", "gateway"}, args[0]):
 		r.serve(args...)
 		return
+	case strings.HasPrefix(line, "proxy --console"):
+		testkit.Write(r.t, r.dir, "pipit.yaml", "providers: [{name: edge, kind: openfaas, url: 'http://"+testkit.FreeAddress(r.t)+"'}]")
+		r.serve(append(args, "--console", testkit.FreeAddress(r.t))...)
+		return
 	case args[0] == "record":
 		r.configure()
 	case slices.Contains([]string{"alarm", "command", "invoke"}, args[0]):

@@ -6,8 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/mod/modfile"
 
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
@@ -67,6 +70,24 @@ func TestLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: %s has no heading %s", page, target, link[2])
 			}
 		}
+	}
+}
+
+func TestEveryDependencyHasItsReason(t *testing.T) {
+	module, err := modfile.Parse("go.mod", []byte(read(t, "../go.mod")), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	unexplained := slices.DeleteFunc(module.Require, func(r *modfile.Require) bool { return r.Indirect })
+	for _, row := range regexp.MustCompile("`([a-z.]+\\.[a-z]+/[^`]+)`").FindAllStringSubmatch(read(t, "dependencies.md"), -1) {
+		before := len(unexplained)
+		unexplained = slices.DeleteFunc(unexplained, func(r *modfile.Require) bool { return strings.HasPrefix(r.Mod.Path+"/", row[1]+"/") })
+		if len(unexplained) == before {
+			t.Errorf("go.mod no longer needs %s", row[1])
+		}
+	}
+	for _, r := range unexplained {
+		t.Errorf("dependencies.md lacks %s", r.Mod.Path)
 	}
 }
 
