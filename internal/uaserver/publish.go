@@ -1,6 +1,7 @@
 package uaserver
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -88,14 +89,13 @@ func (s *Server) republish(session *session, req *ua.RepublishRequest) ua.Respon
 
 // publish answers a publish request at each interval in which something changed,
 // and otherwise after keepAlive of them, until the subscription ends.
-func (s *Server) publish(ctx context.Context, sub *subscription, interval time.Duration) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for quiet, due := 0, false; ; {
-		ticked := false
+// It sleeps through the other intervals, so that hundreds of machines can share a process.
+func (s *Server) publish(ctx context.Context, sub *subscription) {
+	timer := time.NewTimer(sub.interval)
+	defer timer.Stop()
+	for {
 		select {
-		case <-ticker.C:
-			quiet, ticked = quiet+1, true
+		case <-timer.C:
 		case <-sub.wake:
 		case <-ctx.Done():
 		}
@@ -105,19 +105,20 @@ func (s *Server) publish(ctx context.Context, sub *subscription, interval time.D
 			s.mu.Unlock()
 			return
 		}
-		due = due || ticked && (len(sub.queue) > 0 || quiet >= sub.keepAlive)
-		if !due || len(sub.session.publishes) == 0 {
+		if wait := max(time.Until(sub.due), 0); wait > 0 || len(sub.session.publishes) == 0 {
+			timer.Reset(cmp.Or(wait, time.Second)) // a request rouses it sooner
 			s.mu.Unlock()
 			continue
 		}
 		req := sub.session.publishes[0]
 		sub.session.publishes = sub.session.publishes[1:]
 		resp := s.take(sub, req)
+		if !resp.MoreNotifications {
+			sub.due = sub.tick(sub.keepAlive)
+		}
+		timer.Reset(time.Until(sub.due))
 		s.mu.Unlock()
 		req.connection.send(ctx, req.id, resp)
-		if quiet, due = 0, resp.MoreNotifications; due {
-			sub.rouse()
-		}
 	}
 }
 

@@ -19,8 +19,9 @@ const (
 type subscription struct {
 	id                    uint32
 	session               *session
-	wake                  chan struct{} // a publish request has come, or the end
-	asked                 time.Time
+	wake                  chan struct{} // a change or a publish request has come, or the end
+	began, asked, due     time.Time
+	interval              time.Duration
 	keepAlive, perPublish int
 	handles               map[int][]uint32 // the client's, by variable
 	queue                 []*ua.MonitoredItemNotification
@@ -35,8 +36,21 @@ func (sub *subscription) full() bool { return len(sub.queue) >= maxQueued }
 
 func (sub *subscription) report(variable int, value *ua.DataValue) {
 	for _, handle := range sub.handles[variable] {
-		sub.queue = append(sub.queue, &ua.MonitoredItemNotification{ClientHandle: handle, Value: value})
+		sub.enqueue(handle, value)
 	}
+}
+
+func (sub *subscription) enqueue(handle uint32, value *ua.DataValue) {
+	if len(sub.queue) == 0 && sub.tick(1).Before(sub.due) {
+		sub.due = sub.tick(1)
+		sub.rouse()
+	}
+	sub.queue = append(sub.queue, &ua.MonitoredItemNotification{ClientHandle: handle, Value: value})
+}
+
+// tick returns the end of the nth publishing interval from now.
+func (sub *subscription) tick(n int) time.Time {
+	return sub.began.Add(time.Since(sub.began).Truncate(sub.interval) + time.Duration(n)*sub.interval)
 }
 
 func (sub *subscription) rouse() {
@@ -54,14 +68,14 @@ func (c *connection) subscribe(ctx context.Context, session *session, req *ua.Cr
 	interval := min(max(time.Duration(req.RequestedPublishingInterval*float64(time.Millisecond)), time.Millisecond), 10*time.Second)
 	s.lastID++
 	sub := &subscription{
-		id: s.lastID, session: session, wake: make(chan struct{}, 1), asked: time.Now(), handles: map[int][]uint32{}, sequence: 1, perPublish: maxPerPublish,
-		keepAlive: int(min(max(int64(req.RequestedMaxKeepAliveCount), 1), int64(lifetime/3/interval))),
+		id: s.lastID, session: session, wake: make(chan struct{}, 1), handles: map[int][]uint32{}, sequence: 1, perPublish: maxPerPublish,
+		began: time.Now(), asked: time.Now(), interval: interval, keepAlive: int(min(max(int64(req.RequestedMaxKeepAliveCount), 1), int64(lifetime/3/interval))),
 	}
 	if req.MaxNotificationsPerPublish > 0 {
 		sub.perPublish = int(min(req.MaxNotificationsPerPublish, maxPerPublish))
 	}
-	s.subscriptions[sub.id] = sub
-	c.publishers.Go(func() { s.publish(ctx, sub, interval) })
+	sub.due, s.subscriptions[sub.id] = sub.tick(sub.keepAlive), sub
+	c.publishers.Go(func() { s.publish(ctx, sub) })
 	return &ua.CreateSubscriptionResponse{
 		ResponseHeader: responseHeader(req, ua.StatusOK), SubscriptionID: sub.id,
 		RevisedPublishingInterval: float64(interval) / float64(time.Millisecond),
@@ -131,7 +145,7 @@ func (s *Server) monitor(session *session, req *ua.CreateMonitoredItemsRequest) 
 			result.MonitoredItemID, result.RevisedQueueSize = s.lastID, maxQueued
 			sub.handles[i] = append(sub.handles[i], handle)
 			if s.values[i] != nil {
-				sub.queue = append(sub.queue, &ua.MonitoredItemNotification{ClientHandle: handle, Value: s.values[i]})
+				sub.enqueue(handle, s.values[i])
 			}
 		}
 		return result
