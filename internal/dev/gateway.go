@@ -2,6 +2,7 @@ package dev
 
 import (
 	"context"
+	"net"
 
 	"github.com/pipit-fn/pipit/gateway"
 	"github.com/pipit-fn/pipit/internal/listen"
@@ -9,13 +10,7 @@ import (
 )
 
 // newGateway opens the gateway and serves its routes. It reads no machine until it is run.
-func (s *stack) newGateway(client *ngsild.Client) error {
-	listener, err := listen.Loopback()
-	if err != nil {
-		return err
-	}
-	s.parts.finally(func() { _ = listener.Close() }) // in case it is never served
-	s.Config.Gateway.URL = listen.URL(listener)
+func (s *stack) newGateway(client *ngsild.Client, listener net.Listener) (err error) {
 	settings := s.Config.GatewayConfig(client, "", s.data, s.Logger)
 	settings.Tracer = s.tracer.Named("pipit-gateway")
 	if s.gateway, err = gateway.New(settings); err != nil {

@@ -72,9 +72,12 @@ func (s *stack) start(ctx context.Context) error {
 		return err
 	}
 	s.parts.finally(client.Close)
-	if err := s.newGateway(client); err != nil {
+	gatewayAt, err := listen.Loopback()
+	if err != nil {
 		return err
 	}
+	s.parts.finally(func() { _ = gatewayAt.Close() }) // in case it is never served
+	s.Config.Gateway.URL = listen.URL(gatewayAt)
 	notified := front
 	if embedded != nil && s.Listen.CertFile != "" { // the embedded broker would not trust the site's CA
 		if notified, err = listen.Loopback(); err != nil {
@@ -83,6 +86,10 @@ func (s *stack) start(ctx context.Context) error {
 		s.parts.finally(func() { _ = notified.Close() })
 	}
 	if err := s.newBridge(client, listen.URL(notified)); err != nil {
+		return err
+	}
+	// A trigger is owed every window only of an epoch that began after it.
+	if err := s.newGateway(client, gatewayAt); err != nil {
 		return err
 	}
 	if notified != front {
