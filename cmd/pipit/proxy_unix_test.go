@@ -66,7 +66,7 @@ func TestTheProxyFollowsItsFileAndSignals(t *testing.T) {
 	testkit.Expect(t, "200 /four", url, "")
 
 	signal(syscall.SIGTERM)
-	testkit.AwaitAnswer(t, "Post ", url, "") // the port has closed
+	testkit.AwaitAnswer(t, "dial tcp ", url, "") // the port has closed
 	close(release)
 	if got := <-held; got != "200 /one" {
 		t.Errorf("the call that spanned it all got %q", got)
