@@ -79,7 +79,13 @@ type Alarm struct {
 }
 
 // Parse reads an alarm from its entity's JSON, which is what the function answers with.
-func Parse(entity []byte) (Alarm, error) { return parse[Alarm](entity) }
+func Parse(entity []byte) (Alarm, error) {
+	var e ngsild.Entity
+	if err := e.UnmarshalJSON(entity); err != nil {
+		return Alarm{}, err
+	}
+	return decode[Alarm](e)
+}
 
 func (a Alarm) stands() bool { return a.Status == Raised || a.Status == Acknowledged }
 
@@ -114,6 +120,13 @@ type request struct {
 }
 
 func (r *request) UnmarshalJSON(data []byte) (err error) {
+	var e ngsild.Entity
+	entityErr := e.UnmarshalJSON(data)
+	if entityErr == nil {
+		finding, err := decode[Finding](e)
+		r.finding = &finding
+		return err
+	}
 	var has struct{ ID, Action json.RawMessage }
 	if json.Unmarshal(data, &has) != nil || has.ID == nil && has.Action == nil {
 		return errors.New(`the input is neither an entity with a verdict, nor a command such as {"action": "acknowledge", "alarm": "ID"}`)
@@ -122,17 +135,7 @@ func (r *request) UnmarshalJSON(data []byte) (err error) {
 		r.command, err = decodeCommand(data)
 		return err
 	}
-	finding, err := parse[Finding](data)
-	r.finding = &finding
-	return err
-}
-
-func parse[T any](data []byte) (value T, err error) {
-	var e ngsild.Entity
-	if err := json.Unmarshal(data, &e); err != nil {
-		return value, err
-	}
-	return decode[T](e)
+	return entityErr
 }
 
 func decode[T any](e ngsild.Entity) (value T, err error) {

@@ -1,7 +1,6 @@
 package anomaly
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 
@@ -18,7 +17,7 @@ func readWindows(machine ngsild.Entity, sensors []string) (_ []ngsild.Window, mi
 			return nil, fmt.Sprintf("the model needs the sensor %s, which the machine lacks", sensor), nil
 		}
 		w := &windows[i]
-		if err := json.Unmarshal(attribute.Value, w); err != nil {
+		if err := w.UnmarshalJSON(attribute.Value); err != nil {
 			return nil, "", fmt.Errorf("sensor %s: %w", sensor, err)
 		}
 		if _, named := machine.Attributes[ngsild.WindowStamp]; w.Epoch != newest.Epoch || w.Seq < newest.Seq && named && !machine.Partial() {

@@ -65,7 +65,11 @@ func defaultResultType(name string) string {
 }
 
 func (f *Function) serveEntity(ctx context.Context, c *call, run func(context.Context, ngsild.Entity) (ngsild.Entity, error)) ([]byte, error) {
-	source, err := decodeJSON[ngsild.Entity](c.body)
+	var source ngsild.Entity
+	err := source.UnmarshalJSON(c.body)
+	if err != nil { // the slower way passes over a byte order mark, and says where the syntax is wrong
+		source, err = decodeJSON[ngsild.Entity](c.body)
+	}
 	if err == nil {
 		err = ngsild.CheckID(source.ID)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 )
@@ -78,28 +79,34 @@ func (a Attribute) isNull() bool {
 	return len(a.Value) == 0 || bytes.Equal(a.Value, []byte("null"))
 }
 
-func addAttributes(members map[string]any, attributes map[string]Attribute) error {
-	for name, a := range attributes {
+// appendAttributes adds them to an object that has a member already.
+func appendAttributes(b []byte, attributes map[string]Attribute) (_ []byte, err error) {
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
 		if err := CheckName(name); err != nil {
-			return err
+			return nil, err
 		}
-		var instances []any
-		for _, instance := range append([]Attribute{a}, a.Others...) {
-			normal, err := instance.normalized()
-			if err != nil {
-				return fmt.Errorf("attribute %q: %w", name, err)
-			}
-			instances = append(instances, normal)
-		}
-		members[name] = instances
-		if len(instances) == 1 {
-			members[name] = instances[0]
+		if b, err = attributes[name].appendInstances(append(appendText(append(b, ','), name), ':')); err != nil {
+			return nil, fmt.Errorf("attribute %q: %w", name, err)
 		}
 	}
-	return nil
+	return b, nil
 }
 
-func (a Attribute) normalized() (map[string]any, error) {
+func (a Attribute) appendInstances(b []byte) (_ []byte, err error) {
+	if len(a.Others) == 0 {
+		return a.appendNormalized(b)
+	}
+	separator := byte('[')
+	for _, instance := range append([]Attribute{a}, a.Others...) {
+		if b, err = instance.appendNormalized(append(b, separator)); err != nil {
+			return nil, err
+		}
+		separator = ','
+	}
+	return append(b, ']'), nil
+}
+
+func (a Attribute) appendNormalized(b []byte) ([]byte, error) {
 	member, known := valueMember[a.Kind]
 	switch {
 	case !known:
@@ -109,17 +116,27 @@ func (a Attribute) normalized() (map[string]any, error) {
 	case !a.ObservedAt.IsZero() && a.ObservedAt.Unix() < 0:
 		return nil, fmt.Errorf("observedAt %s is before 1970, which brokers refuse", a.ObservedAt.Format(time.RFC3339))
 	}
-	members := map[string]any{"type": a.Kind, member: a.Value}
-	if !a.ObservedAt.IsZero() {
-		members["observedAt"] = a.ObservedAt.UTC().Format(timeLayout)
+	b = appendText(append(b, `{"type":`...), string(a.Kind))
+	value := bytes.NewBuffer(append(appendText(append(b, ','), member), ':'))
+	if err := json.Compact(value, a.Value); err != nil {
+		return nil, fmt.Errorf("its value is not JSON: %w", err)
+	}
+	if b = value.Bytes(); !a.ObservedAt.IsZero() {
+		b = append(a.ObservedAt.UTC().AppendFormat(append(b, `,"observedAt":"`...), timeLayout), '"')
 	}
 	if a.UnitCode != "" {
-		members["unitCode"] = a.UnitCode
+		b = appendText(append(b, `,"unitCode":`...), a.UnitCode)
 	}
 	if a.DatasetID != "" {
-		members["datasetId"] = a.DatasetID
+		b = appendText(append(b, `,"datasetId":`...), a.DatasetID)
 	}
-	return members, addAttributes(members, a.Sub)
+	for name := range a.Sub {
+		if name == member || attributeMembers[name] {
+			return nil, fmt.Errorf("%q is reserved in NGSI-LD and cannot name a sub-attribute", name)
+		}
+	}
+	b, err := appendAttributes(b, a.Sub)
+	return append(b, '}'), err
 }
 
 // parseAttribute reads one attribute in any form. Whatever is neither
@@ -132,12 +149,11 @@ func parseAttribute(raw json.RawMessage, depth int) (Attribute, error) {
 		return parseInstance(members, kind, depth)
 	}
 	bare := Attribute{Kind: Property, Value: raw}
-	var list []json.RawMessage
-	if raw[0] != '[' || json.Unmarshal(raw, &list) != nil || len(list) == 0 {
-		return bare, nil //nolint:nilerr // what is not a list of instances is a value
+	if raw[0] != '[' {
+		return bare, nil
 	}
 	var instances []Attribute
-	for _, item := range list {
+	for item := range parts(raw) {
 		members, kind := splitAttribute(item)
 		if kind == "" {
 			return bare, nil
@@ -147,6 +163,9 @@ func parseAttribute(raw json.RawMessage, depth int) (Attribute, error) {
 			return Attribute{}, err
 		}
 		instances = append(instances, instance)
+	}
+	if instances == nil {
+		return bare, nil
 	}
 	i := max(0, slices.IndexFunc(instances, func(a Attribute) bool { return a.DatasetID == "" }))
 	first := instances[i]
@@ -159,14 +178,13 @@ func parseAttribute(raw json.RawMessage, depth int) (Attribute, error) {
 // splitAttribute returns the members and kind of a normalized or concise
 // attribute, and no kind for a bare value.
 func splitAttribute(raw json.RawMessage) (map[string]json.RawMessage, Kind) {
-	var members map[string]json.RawMessage
-	if raw[0] != '{' || json.Unmarshal(raw, &members) != nil {
+	if raw[0] != '{' {
 		return nil, ""
 	}
-	var kind Kind
-	switch {
-	case json.Unmarshal(members["type"], &kind) == nil && valueMember[kind] != "":
-		return members, kind
+	members := readMembers(raw)
+	switch kind, _ := readText(members["type"]); {
+	case valueMember[Kind(kind)] != "":
+		return members, Kind(kind)
 	case members["type"] != nil:
 		return nil, "" // such as bare GeoJSON
 	case members["value"] != nil:
@@ -186,13 +204,13 @@ func parseInstance(members map[string]json.RawMessage, kind Kind, depth int) (At
 		var err error
 		switch {
 		case name == "observedAt":
-			if json.Unmarshal(raw, &a.ObservedAt) != nil {
+			if a.ObservedAt.UnmarshalJSON(raw) != nil {
 				err = fmt.Errorf("%s is not a time such as 2026-03-04T08:00:00.000Z", excerpt(raw))
 			}
 		case name == "unitCode":
-			err = json.Unmarshal(raw, &a.UnitCode)
+			a.UnitCode, err = readText(raw)
 		case name == "datasetId":
-			err = json.Unmarshal(raw, &a.DatasetID)
+			a.DatasetID, err = readText(raw)
 		case name != valueMember[kind] && !attributeMembers[name]:
 			if a.Sub == nil {
 				a.Sub = map[string]Attribute{}

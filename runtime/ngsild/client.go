@@ -112,18 +112,6 @@ func (c *Client) Do(ctx context.Context, method, path string, body json.RawMessa
 	return answer, err
 }
 
-// send makes a request with a JSON body, and returns the status and body of a 2xx answer.
-func (c *Client) send(ctx context.Context, method, path string, value any) (int, []byte, error) {
-	body, err := json.Marshal(value)
-	if wrapped := new(json.MarshalerError); errors.As(err, &wrapped) {
-		err = wrapped.Unwrap()
-	}
-	if err != nil {
-		return 0, nil, &Error{Status: http.StatusBadRequest, Title: "not sent", Detail: err.Error()}
-	}
-	return c.do(ctx, method, path, body)
-}
-
 // get decodes the answer to a GET into target.
 func (c *Client) get(ctx context.Context, path string, target any) error {
 	_, body, err := c.do(ctx, http.MethodGet, path, nil)

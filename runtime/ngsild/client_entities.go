@@ -34,7 +34,15 @@ func (c *Client) upsert(ctx context.Context, mode string, entities []Entity) err
 	if len(entities) == 0 {
 		return nil
 	}
-	return refusals(c.send(ctx, http.MethodPost, upsertPath+mode, entities))
+	body, separator := make([]byte, 0, 1024), byte('[')
+	for _, e := range entities {
+		var err error
+		if body, err = e.appendJSON(append(body, separator)); err != nil {
+			return &Error{Status: http.StatusBadRequest, Title: "not sent", Detail: err.Error()}
+		}
+		separator = ','
+	}
+	return refusals(c.do(ctx, http.MethodPost, upsertPath+mode, append(body, ']')))
 }
 
 // UpsertJSON is [Client.Upsert] for an array of entities that is already encoded.

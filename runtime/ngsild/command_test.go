@@ -15,8 +15,8 @@ func TestACommandOnTheWire(t *testing.T) {
 	c := ngsild.Command{Machine: "urn:m", Name: "speed", Arguments: []string{"1e-7"}, ID: "a1", IssuedAt: at, Deadline: at.Add(time.Second)}
 	e, err := c.Entity("alarm")
 	got, _ := json.Marshal(e)
-	const want = `{"commandFor":{"object":"urn:m","type":"Relationship"},"id":"urn:m:alarm:command:speed","speed":{"type":"Property","value":` +
-		`{"id":"a1","arguments":["1e-7"],"issuedAt":"2026-03-04T08:00:00.000000001Z","deadline":"2026-03-04T08:00:01.000000001Z"}},"type":"Command"}`
+	const want = `{"id":"urn:m:alarm:command:speed","type":"Command","commandFor":{"type":"Relationship","object":"urn:m"},"speed":{"type":"Property","value":` +
+		`{"id":"a1","arguments":["1e-7"],"issuedAt":"2026-03-04T08:00:00.000000001Z","deadline":"2026-03-04T08:00:01.000000001Z"}}}`
 	if err != nil || string(got) != want {
 		t.Errorf("got %s, %v", got, err)
 	}

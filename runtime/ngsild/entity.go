@@ -6,6 +6,7 @@
 package ngsild
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,33 +33,35 @@ func (e Entity) ObservedAt() time.Time {
 
 // MarshalJSON writes the normalized form. It refuses an id, name or value that
 // a broker would refuse, with a clearer message than the broker's.
-func (e Entity) MarshalJSON() ([]byte, error) {
+func (e Entity) MarshalJSON() ([]byte, error) { return e.appendJSON(make([]byte, 0, 1024)) }
+
+func (e Entity) appendJSON(b []byte) ([]byte, error) {
 	if err := CheckID(e.ID); err != nil {
 		return nil, err
 	}
 	if e.Type == "" {
 		return nil, fmt.Errorf("entity %s has no type", e.ID)
 	}
-	members := make(map[string]any, len(e.Attributes)+2)
-	members["id"], members["type"] = e.ID, e.Type
-	if err := addAttributes(members, e.Attributes); err != nil {
+	b = appendText(append(b, `{"id":`...), e.ID)
+	b, err := appendAttributes(appendText(append(b, `,"type":`...), e.Type), e.Attributes)
+	if err != nil {
 		return nil, fmt.Errorf("entity %s: %w", e.ID, err)
 	}
-	return json.Marshal(members)
+	return append(b, '}'), nil
 }
 
 // UnmarshalJSON reads any of the three forms. The system members (@context,
 // scope and the broker's own timestamps) are left out, as are all types but the first.
 func (e *Entity) UnmarshalJSON(data []byte) error {
-	var members map[string]json.RawMessage
-	if json.Unmarshal(data, &members) != nil || members == nil {
+	if data = bytes.Trim(data, space); !json.Valid(data) || data[0] != '{' {
 		return fmt.Errorf("an entity must be a JSON object, not %s", excerpt(data))
 	}
+	members := readMembers(bytes.Clone(data))
 	*e = Entity{Attributes: make(map[string]Attribute, len(members))}
-	if json.Unmarshal(members["id"], &e.ID) != nil || e.ID == "" {
+	if e.ID, _ = readText(members["id"]); e.ID == "" {
 		return errors.New(`the entity has no "id" string`)
 	}
-	if json.Unmarshal(members["type"], &e.Type) != nil {
+	if e.Type, _ = readText(members["type"]); e.Type == "" {
 		var types []string
 		if json.Unmarshal(members["type"], &types) == nil && len(types) > 0 {
 			e.Type = types[0]

@@ -79,7 +79,7 @@ func TestWritesUTCMilliseconds(t *testing.T) {
 	a, _ := ngsild.NewProperty(1.5)
 	a.ObservedAt = time.Date(2026, 3, 4, 9, 15, 30, 123456789, time.FixedZone("CET", 3600))
 	got, err := json.Marshal(ngsild.Entity{ID: "urn:a", Type: "T", Attributes: map[string]ngsild.Attribute{"x": a}})
-	want := `{"id":"urn:a","type":"T","x":{"observedAt":"2026-03-04T08:15:30.123Z","type":"Property","value":1.5}}`
+	want := `{"id":"urn:a","type":"T","x":{"type":"Property","value":1.5,"observedAt":"2026-03-04T08:15:30.123Z"}}`
 	if err != nil || string(got) != want {
 		t.Errorf("got %s, %v", got, err)
 	}

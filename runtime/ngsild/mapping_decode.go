@@ -106,7 +106,7 @@ func reduceWindow(raw json.RawMessage, t reflect.Type) (json.RawMessage, error) 
 		return raw, nil
 	}
 	var w Window
-	if err := json.Unmarshal(raw, &w); err != nil {
+	if err := w.UnmarshalJSON(raw); err != nil {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
 	last := w.Last()

@@ -84,7 +84,7 @@ func TestEncodeLeavesOutNil(t *testing.T) {
 	}
 	e.Type = "Pump"
 	got, _ := json.Marshal(e)
-	want := `{"id":"urn:p","line":{"object":"urn:l","type":"Relationship"},"temperature":{"type":"Property","unitCode":"CEL","value":0},"type":"Pump"}`
+	want := `{"id":"urn:p","type":"Pump","line":{"type":"Relationship","object":"urn:l"},"temperature":{"type":"Property","value":0,"unitCode":"CEL"}}`
 	if string(got) != want {
 		t.Errorf("got %s", got)
 	}

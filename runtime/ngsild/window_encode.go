@@ -3,7 +3,6 @@ package ngsild
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -107,12 +106,4 @@ func appendNumber(b []byte, value float64) []byte {
 		return strconv.AppendFloat(b, value, 'e', -1, 64)
 	}
 	return strconv.AppendFloat(b, value, 'f', -1, 64)
-}
-
-func appendText(b []byte, text string) []byte {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
-		return append(append(append(b, '"'), text...), '"')
-	}
-	quoted, _ := json.Marshal(text) // text always encodes
-	return append(b, quoted...)
 }

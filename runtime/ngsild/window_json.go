@@ -43,23 +43,40 @@ type heldJSON struct {
 }
 
 // list also reads a bare element, to which brokers reduce an array of one.
-type list[T any] []T
+type list[T float64 | int64 | Quality] []T
 
 func (l *list[T]) UnmarshalJSON(data []byte) error {
-	if data[0] == '[' && bytes.Contains(data, []byte("null")) { // which would read as 0
-		return errors.New("a list of its samples has a null")
+	if *l = nil; data[0] == 'n' {
+		return nil
+	} else if data[0] != '[' {
+		data = fmt.Appendf(nil, "[%s]", data)
 	}
-	if data[0] == '[' || data[0] == 'n' {
-		return json.Unmarshal(data, (*[]T)(l))
+	*l = make([]T, 0, bytes.Count(data, []byte(","))+1)
+	for part := range parts(data) {
+		var n T
+		var err error
+		switch into := any(&n).(type) {
+		case *float64:
+			*into, err = strconv.ParseFloat(string(part), 64)
+		case *int64:
+			*into, err = strconv.ParseInt(string(part), 10, 64)
+		case *Quality:
+			var code uint64
+			code, err = strconv.ParseUint(string(part), 10, 32)
+			*into = Quality(code)
+		}
+		if err != nil {
+			return fmt.Errorf("a list of its samples has a %s, which is no %T", excerpt(part), T(0))
+		}
+		*l = append(*l, n)
 	}
-	*l = make([]T, 1)
-	return json.Unmarshal(data, &(*l)[0])
+	return nil
 }
 
 // UnmarshalJSON reads the value of a window's property.
 func (w *Window) UnmarshalJSON(data []byte) error {
 	var in windowJSON
-	if data[0] != '{' {
+	if data = bytes.TrimLeft(data, space); len(data) == 0 || data[0] != '{' {
 		return fmt.Errorf("want a window of samples, got %s", excerpt(data))
 	}
 	if err := json.Unmarshal(data, &in); err != nil {
