@@ -17,11 +17,15 @@ import (
 	"github.com/pipit-fn/pipit/internal/uaserver"
 )
 
+// A call to a frozen provider fails over after two thirds of its timeout.
 const factoryConfig = `
 broker: {url: %q}
-functions: [{name: anomaly, idempotent: true, timeout: 3s}, {name: alarm, idempotent: true, timeout: 3s}]
+functions: [{name: anomaly, idempotent: true, timeout: 1500ms}, {name: alarm, idempotent: true, timeout: 1500ms}]
 triggers: [{name: windows, type: Machine, function: anomaly}, {name: findings, type: AnomalyResult, function: alarm}]
 `
+
+// factoryPublishing is half a window. The default would make a message of each row.
+const factoryPublishing = 250 * time.Millisecond
 
 var factoryParts = []string{"gateway", "broker", "bridge", "proxy"}
 
@@ -114,7 +118,7 @@ func (f *factory) addMachine(ctx, playing context.Context, i, of int, begin <-ch
 		})
 		_ = server.AwaitDelivery(ctx)
 	})
-	return fmt.Sprintf("- {entity: 'urn:ngsi-ld:Machine:caster-%d', type: Machine, endpoint: 'opc.tcp://%s', sensors: [%s]}\n", i, address, sensors), err
+	return fmt.Sprintf("- {entity: 'urn:ngsi-ld:Machine:caster-%d', type: Machine, publishing: %s, endpoint: 'opc.tcp://%s', sensors: [%s]}\n", i, factoryPublishing, address, sensors), err
 }
 
 // startProviders returns their configuration.

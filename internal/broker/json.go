@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -74,9 +75,18 @@ func parseJSON(data []byte) (value, error) {
 	return v, d.err
 }
 
+// decoder gathers the open arrays' items and objects' members on stacks, so that each is allocated once.
 type decoder struct {
-	rest []byte
-	err  error
+	rest    []byte
+	items   []value
+	members members
+	err     error
+}
+
+func pop[S ~[]T, T any](stack *S, from int) S {
+	top := slices.Clone((*stack)[from:])
+	*stack = (*stack)[:from]
+	return top
 }
 
 func (d *decoder) value() value {
@@ -84,12 +94,13 @@ func (d *decoder) value() value {
 	case '{':
 		return d.object()
 	case '[':
-		v := value{kind: array}
+		from := len(d.items)
 		for d.take(1); d.peek() != ']'; {
-			v.items = append(v.items, d.value())
+			item := d.value()
+			d.items = append(d.items, item)
 		}
 		d.take(1)
-		return v
+		return value{kind: array, items: pop(&d.items, from)}
 	case '"':
 		return textOf(d.string())
 	case 'n':
@@ -106,18 +117,18 @@ func (d *decoder) value() value {
 }
 
 func (d *decoder) object() value {
-	v := value{kind: object}
-	seen := make(map[string]bool)
+	from, seen := len(d.members), make(map[string]bool)
 	for d.take(1); d.peek() != '}'; {
 		name := d.string()
 		if seen[name] {
 			d.err = fmt.Errorf("an object has two members named %q", name)
 		}
 		seen[name] = true
-		v.members = append(v.members, member{name, d.value()})
+		m := member{name, d.value()}
+		d.members = append(d.members, m)
 	}
 	d.take(1)
-	return v
+	return value{kind: object, members: pop(&d.members, from)}
 }
 
 func (d *decoder) string() string {
@@ -137,7 +148,7 @@ func (d *decoder) string() string {
 }
 
 func (d *decoder) literal(k kind) value {
-	end := bytes.IndexAny(d.rest, ",]} \t\r\n")
+	end := slices.IndexFunc(d.rest, func(c byte) bool { return c <= ' ' || c == ',' || c == ']' || c == '}' })
 	if end < 0 {
 		end = len(d.rest)
 	}
