@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,6 +45,7 @@ type factory struct {
 
 // withFactory starts one, and stops it after use.
 func (b bench) withFactory(ctx context.Context, machines int, use func(context.Context, *factory) error) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // the machines share the cores with what is measured
 	ctx, stop := context.WithCancel(ctx)
 	f := &factory{plant: b.newPlant(fmt.Sprint("factory-", machines))}
 	defer func() { stop(); f.playing.Wait(); f.running.Wait() }()

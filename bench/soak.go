@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/pipit-fn/pipit/bench/internal/process"
 	"github.com/pipit-fn/pipit/bench/internal/stats"
 	"github.com/pipit-fn/pipit/internal/backoff"
 )
@@ -28,6 +29,7 @@ func (b bench) soak(ctx context.Context) error {
 		faults := make(chan error, 1)
 		go func() { faults <- f.failProviders(ctx, failing.Done()) }()
 
+		before := process.MachineTime()
 		memory, goroutines := map[string][]float64{}, map[string][]float64{}
 		for backoff.Sleep(failing, time.Second) {
 			for _, name := range factoryParts {
@@ -40,6 +42,8 @@ func (b bench) soak(ctx context.Context) error {
 			return err
 		}
 		fmt.Printf("%d machines for %s; providers were killed %d times, and frozen %d times\n", soakMachines, b.long, f.kills, f.freezes)
+		idle, stolen := process.MachineTime().Since(before)
+		fmt.Printf("the cores were idle for %.0f%% of the time, and a hypervisor took %.1f%%\n", 100*idle, 100*stolen)
 		w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(w, "the median of each fifth\tMB\tgoroutines")
 		for _, name := range append(slices.Clone(factoryParts), "redis") {

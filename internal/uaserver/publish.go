@@ -129,7 +129,7 @@ func (s *Server) take(sub *subscription, req publishRequest) *ua.PublishResponse
 		message.PublishTime = time.Now()
 	}
 	if n := min(len(sub.queue), sub.perPublish); n > 0 {
-		message.NotificationData = []*ua.ExtensionObject{ua.NewExtensionObject(&ua.DataChangeNotification{MonitoredItems: sub.queue[:n]})}
+		message.NotificationData = []*ua.ExtensionObject{sub.queue[:n].notification()}
 		sub.queue = sub.queue[n:]
 		sub.sequence++
 		sub.keep(sentMessage{message, n})

@@ -24,7 +24,7 @@ type subscription struct {
 	interval              time.Duration
 	keepAlive, perPublish int
 	handles               map[int][]uint32 // the client's, by variable
-	queue                 []*ua.MonitoredItemNotification
+	queue                 changes
 	sequence              uint32
 	sent                  []sentMessage // and not yet acknowledged, oldest first
 	// told is the server's clock in the last response that left nothing queued;
@@ -45,7 +45,7 @@ func (sub *subscription) enqueue(handle uint32, value *ua.DataValue) {
 		sub.due = sub.tick(1)
 		sub.rouse()
 	}
-	sub.queue = append(sub.queue, &ua.MonitoredItemNotification{ClientHandle: handle, Value: value})
+	sub.queue = append(sub.queue, change{handle, value})
 }
 
 // tick returns the end of the nth publishing interval from now.

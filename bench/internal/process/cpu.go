@@ -22,3 +22,22 @@ func (r *Running) CPU() (total time.Duration) {
 	}
 	return total
 }
+
+// Ticks is how all cores have spent their time.
+type Ticks struct{ all, idle, stolen float64 }
+
+// MachineTime reads them.
+func MachineTime() (t Ticks) {
+	var name string
+	var user, nice, system, waiting, interrupts, soft float64
+	stat, _ := os.ReadFile("/proc/stat")
+	_, _ = fmt.Sscan(string(stat), &name, &user, &nice, &system, &t.idle, &waiting, &interrupts, &soft, &t.stolen)
+	t.idle += waiting
+	t.all = user + nice + system + t.idle + interrupts + soft + t.stolen
+	return t
+}
+
+// Since returns the shares of the time that were idle, and that went to other virtual machines.
+func (t Ticks) Since(before Ticks) (idle, stolen float64) {
+	return (t.idle - before.idle) / (t.all - before.all), (t.stolen - before.stolen) / (t.all - before.all)
+}

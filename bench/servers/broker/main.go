@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 )
 
 func main() {
+	debug.SetGCPercent(400) // it shares the cores with what is measured
 	var mu sync.Mutex
 	var tally results.Tally
 	embedded, routes := broker.New(broker.Options{}), http.NewServeMux()
