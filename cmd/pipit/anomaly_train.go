@@ -70,6 +70,7 @@ func anomalyTrainCommand() *cobra.Command {
 		if len(model.Drifting) > 0 {
 			fmt.Fprintf(cmd.OutOrStdout(), "allowed to drift: %s\n", strings.Join(model.Drifting, ", "))
 		}
+		printNotes(cmd, fmt.Sprintf("to use it, put this in pipit.yaml: functions: [{name: anomaly, idempotent: true, settings: {model: %q}}]", out))
 		return nil
 	}
 	return cmd

@@ -75,7 +75,7 @@ which pipit build writes, does not mind.`,
 				Services []string `json:"services"`
 			}{path, ready})
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "%s is valid for: %s\n", path, cmp.Or(strings.Join(ready, ", "), "no service alone"))
+		fmt.Fprintf(cmd.OutOrStdout(), "%s is valid for: %s\n", path, cmp.Or(strings.Join(ready, ", "), "pipit dev, but no service alone"))
 		return nil
 	}
 	return cmd
