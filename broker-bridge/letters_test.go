@@ -85,6 +85,9 @@ func TestOperatorRoutesAreGuarded(t *testing.T) {
 			t.Errorf("%s: %d without the token, and %d with it", route, without.Code, with.Code)
 		}
 	}
+	if w := r.request("DELETE", "/letters", "trigger=other", "Authorization", "Bearer secret"); w.Code != http.StatusBadRequest {
+		t.Errorf("a filter in the body, which would have deleted every letter, got %d", w.Code)
+	}
 }
 
 func TestAnOutageUsesUpNoRetries(t *testing.T) {

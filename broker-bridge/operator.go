@@ -15,10 +15,10 @@ type Affected struct {
 
 func (b *Bridge) addOperatorRoutes(mux *listen.Mux) {
 	for pattern, handler := range map[string]http.HandlerFunc{
-		"GET /letters":         answer(func(req *http.Request) ([]Letter, error) { return b.Letters(req.FormValue("trigger")), nil }),
+		"GET /letters":         answer(func(req *http.Request) ([]Letter, error) { return b.Letters(trigger(req)), nil }),
 		"GET /letters/{id}":    answer(func(req *http.Request) (Letter, error) { return b.Letter(req.PathValue("id")) }),
-		"POST /letters/replay": count(func(req *http.Request) (int, error) { return b.ReplayAll(req.FormValue("trigger")) }),
-		"DELETE /letters":      count(func(req *http.Request) (int, error) { return b.DeleteLetters(req.FormValue("trigger")), nil }),
+		"POST /letters/replay": count(func(req *http.Request) (int, error) { return b.ReplayAll(trigger(req)) }),
+		"DELETE /letters":      count(func(req *http.Request) (int, error) { return b.DeleteLetters(trigger(req)), nil }),
 
 		"POST /letters/{id}/replay": count(func(req *http.Request) (int, error) { return 1, b.Replay(req.PathValue("id")) }),
 		"DELETE /letters/{id}":      count(func(req *http.Request) (int, error) { return 1, b.DeleteLetter(req.PathValue("id")) }),
@@ -27,6 +27,8 @@ func (b *Bridge) addOperatorRoutes(mux *listen.Mux) {
 		mux.Handle(pattern, handler)
 	}
 }
+
+func trigger(req *http.Request) string { return req.URL.Query().Get("trigger") }
 
 func count(do func(*http.Request) (int, error)) http.HandlerFunc {
 	return answer(func(req *http.Request) (Affected, error) {
@@ -37,9 +39,9 @@ func count(do func(*http.Request) (int, error)) http.HandlerFunc {
 
 func answer[T Letter | []Letter | Affected](do func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
-		// A mistyped filter must not widen a deletion to every letter.
-		if query, err := url.ParseQuery(req.URL.RawQuery); err != nil || len(query) > 1 || len(query) == 1 && query.Get("trigger") == "" {
-			listen.Fail(w, http.StatusBadRequest, "the only parameter is trigger=NAME")
+		// A mistyped or misplaced filter must not widen a deletion to every letter.
+		if query, err := url.ParseQuery(req.URL.RawQuery); err != nil || len(query) > 1 || len(query) == 1 && query.Get("trigger") == "" || req.ContentLength != 0 {
+			listen.Fail(w, http.StatusBadRequest, "the only parameter is trigger=NAME, in the query; send no body")
 			return
 		}
 		switch result, err := do(req); {
