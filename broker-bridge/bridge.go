@@ -52,6 +52,8 @@ type Bridge struct {
 	hangUp context.CancelFunc
 	// earlyBytes is the size of all the events that wait behind a gap.
 	earlyBytes atomic.Int64
+	// unread and stray count the notifications that were refused before they had a trigger. Anyone can send the former.
+	unread, stray atomic.Int64
 
 	// Open sets these.
 	opened   time.Time

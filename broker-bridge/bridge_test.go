@@ -285,3 +285,13 @@ func TestConfigurationErrors(t *testing.T) {
 		testkit.WantError(t, err, cause)
 	}
 }
+
+func TestCallersWithoutTheSecretCannotFillTheLog(t *testing.T) {
+	r := newRig(t)
+	r.config.Token = "secret"
+	r.start()
+	for range 100 {
+		r.request("POST", "/notify", "{}")
+	}
+	expect(t, []int{strings.Count(r.log.String(), "notification refused")}, 7)
+}

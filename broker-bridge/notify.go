@@ -21,12 +21,16 @@ const notifyWithin = 5 * time.Second
 func (b *Bridge) notify(w http.ResponseWriter, req *http.Request) {
 	n, err := subscriber.Read(w, req, b.secret)
 	if err != nil {
-		b.config.Logger.Warn("notification refused", "error", err)
+		if notable(&b.unread) {
+			b.config.Logger.Warn("notification refused", "refusals", b.unread.Load(), "error", err)
+		}
 		return
 	}
 	r := b.routes[n.SubscriptionID]
 	if r == nil {
-		b.config.Logger.Warn("notification refused, as no trigger has its subscription", "subscription", fmt.Sprintf("%.200s", n.SubscriptionID))
+		if notable(&b.stray) {
+			b.config.Logger.Warn("notification refused, as no trigger has its subscription", "refusals", b.stray.Load(), "subscription", fmt.Sprintf("%.200s", n.SubscriptionID))
+		}
 		listen.Fail(w, http.StatusNotFound, fmt.Sprintf("no trigger has the subscription %.200q", n.SubscriptionID))
 		return
 	}
