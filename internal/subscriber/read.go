@@ -23,8 +23,8 @@ const (
 	maxEntities = 100_000
 	// trustedLength is as much as is allocated on the word of Content-Length.
 	trustedLength = 1 << 20
-	// maxBrackets bounds the stack of gjson's validator, which has no limit on nesting.
-	maxBrackets  = 50_000
+	// maxBrackets is encoding/json's limit on nesting. gjson's validator is faster, but has none.
+	maxBrackets  = 10_000
 	headerTenant = "Ngsild-Tenant"
 )
 

@@ -140,3 +140,14 @@ func TestTheTenantInAnEnvelope(t *testing.T) {
 		}
 	}
 }
+
+func TestANotificationNestsNoDeeperThanAFunctionCanRead(t *testing.T) {
+	t.Parallel()
+	for levels, want := range map[int]int{10_000: http.StatusOK, 10_001: http.StatusBadRequest} {
+		body := `{"subscriptionId":"urn:s","data":` + strings.Repeat("[", levels-1) + strings.Repeat("]", levels-1) + "}"
+		w := httptest.NewRecorder()
+		if _, err := subscriber.Read(w, httptest.NewRequest(http.MethodPost, "/notify", strings.NewReader(body)), ""); w.Code != want {
+			t.Errorf("%d levels got %d, %v", levels, w.Code, err)
+		}
+	}
+}
