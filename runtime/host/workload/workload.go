@@ -41,7 +41,7 @@ type Service struct {
 	Start func(context.Context) error
 	// Handle serves every path but the probes' and /_/metrics. The context ends if the caller hangs up.
 	Handle func(context.Context, *fasthttp.RequestCtx)
-	// Admit is as for a [Server].
+	// Admit is as for a [Server], and also guards /_/metrics.
 	Admit func(*fasthttp.RequestCtx) bool
 	// Close, if set, runs after the last call.
 	Close func()
@@ -179,7 +179,9 @@ func (p *process) handle(ctx context.Context, rc *fasthttp.RequestCtx) {
 	case "/_/ready":
 		p.ready(rc)
 	case "/_/metrics":
-		p.metrics(rc)
+		if p.Admit == nil || p.Admit(rc) {
+			p.metrics(rc)
+		}
 	default:
 		p.call(ctx, rc)
 	}
