@@ -119,8 +119,9 @@ func (c *caller) call(call call) (int, error) {
 	}
 	var failure error
 	if status/100 != 2 {
-		cause, _ := io.ReadAll(io.LimitReader(body, maxCause))
-		failure = fmt.Errorf("status %d: %s", status, bytes.TrimSpace(secure.Redact(cause, c.token)))
+		cause, _ := io.ReadAll(io.LimitReader(body, maxAnswer))
+		cause = secure.Redact(cause, c.token) // first, or a token could be cut in two
+		failure = fmt.Errorf("status %d: %s", status, bytes.TrimSpace(cause[:min(len(cause), maxCause)]))
 	}
 	if _, err := io.Copy(io.Discard, body); err != nil {
 		resp.SetConnectionClose() // the status stands, but the connection cannot be used again
