@@ -11,6 +11,7 @@ import (
 	"github.com/pipit-fn/pipit/gateway/command"
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/telemetry"
+	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
 const maxSubscriptionBytes = 1 << 20
@@ -74,7 +75,11 @@ func refuse(w http.ResponseWriter, err error) {
 	status, cause := http.StatusBadRequest, err.Error()
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	_, malformed := errors.AsType[*json.SyntaxError](err)
+	_, busy := errors.AsType[workload.BusyError](err)
 	switch {
+	case busy:
+		listen.FailBusy(w, err)
+		return
 	case tooLarge:
 		status, cause = http.StatusRequestEntityTooLarge, "the subscription is over 1 MiB"
 	case malformed:
