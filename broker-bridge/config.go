@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"time"
 
+	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/spool"
 	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
@@ -33,7 +33,7 @@ type Settings struct {
 // Validate checks the gateways and the patience.
 func (s Settings) Validate() error {
 	for _, gateway := range s.Gateways {
-		if err := checkURL("a gateway's URL", gateway); err != nil {
+		if err := listen.CheckURL("a gateway's URL", gateway); err != nil {
 			return err
 		}
 	}
@@ -79,13 +79,5 @@ func (c Config) validate() error {
 		}
 		named[t.Name] = true
 	}
-	return cmp.Or(checkURL("bridge.url", c.URL), checkURL("proxy.url", c.ProxyURL), c.Validate())
-}
-
-func checkURL(name, text string) error {
-	u, err := url.Parse(text)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.Fragment != "" || u.User != nil {
-		return fmt.Errorf("%s must look like http://127.0.0.1:8080, with no query or login", name)
-	}
-	return nil
+	return cmp.Or(listen.CheckURL("bridge.url", c.URL), listen.CheckURL("proxy.url", c.ProxyURL), c.Validate())
 }

@@ -2,12 +2,11 @@ package gateway
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"time"
 
+	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/internal/spool"
 	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
@@ -53,10 +52,9 @@ type (
 
 // Validate reports the first thing wrong with the settings.
 func (s Settings) Validate() error {
-	u, err := url.Parse(s.URL)
-	switch {
-	case s.URL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.RawQuery != "" || u.User != nil):
-		return errors.New("url must look like http://127.0.0.1:8082, with no query or login")
+	switch err := listen.CheckURL("url", s.URL); {
+	case s.URL != "" && err != nil:
+		return err
 	case s.Keep < 0:
 		return fmt.Errorf("keep is %s; want a time such as 1h", s.Keep)
 	case s.maxRequest() < leastMaxRequest:

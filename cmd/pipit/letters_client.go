@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	bridge "github.com/pipit-fn/pipit/broker-bridge"
+	"github.com/pipit-fn/pipit/internal/listen"
 )
 
 // bridgeClient is how a command reaches a running bridge.
@@ -37,8 +38,8 @@ func askBridge[T bridge.Letter | []bridge.Letter | bridge.Affected](cmd *cobra.C
 	}
 	base := strings.TrimRight(cmp.Or(client.url, c.Bridge.URL, localURL(c, "127.0.0.1:8083")), "/")
 	req, err := http.NewRequestWithContext(cmd.Context(), method, base+path, nil)
-	if err != nil || req.URL.Host == "" || req.URL.User != nil || strings.ContainsAny(base, "?#") {
-		return result, errors.New("the bridge's URL must look like http://127.0.0.1:8083")
+	if err = cmp.Or(listen.CheckURL("the bridge's URL", base), err); err != nil {
+		return result, err
 	}
 	if c.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.Token)

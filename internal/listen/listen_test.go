@@ -94,3 +94,14 @@ func TestTheProxysGuardAllocatesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckURL(t *testing.T) {
+	for text, good := range map[string]bool{
+		"https://proxy.example/function/proxy/": true, "http://[::1]:8080": true,
+		"": false, "proxy:8080": false, "ftp://proxy": false, "http://u:p@proxy": false, "http://proxy?": false, "http://proxy#top": false,
+	} {
+		if err := CheckURL("url", text); (err == nil) != good {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
+	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
@@ -34,11 +34,7 @@ func newClient(config *tls.Config) *http.Client {
 
 // baseURL checks the URL of a service, and returns it ready for a route to be added.
 func baseURL(what, address string) (string, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return "", fmt.Errorf("the URL of %s must be like http://HOST:PORT, with no password or query", what)
-	}
-	return strings.TrimRight(address, "/"), nil
+	return strings.TrimRight(address, "/"), listen.CheckURL("the URL of "+what, address)
 }
 
 // statusError is an answer other than 200.

@@ -93,6 +93,6 @@ func TestNodeInfoErrorsNameTheirCause(t *testing.T) {
 	}
 	for _, url := range []string{"", "127.0.0.1:80", "redis://127.0.0.1", "http://me:secret@127.0.0.1"} {
 		_, err := NewNodeInfo(url, Access{})
-		testkit.WantError(t, err, "must be like http://HOST:PORT")
+		testkit.WantError(t, err, "must look like http://HOST:PORT")
 	}
 }
