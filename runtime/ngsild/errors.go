@@ -12,8 +12,6 @@ import (
 var (
 	// ErrNotFound means that the entity, subscription or tenant does not exist.
 	ErrNotFound = errors.New("not found")
-	// ErrExists means that the id is taken.
-	ErrExists = errors.New("already exists")
 	// ErrInvalid means that the content was refused, so sending it again cannot help.
 	ErrInvalid = errors.New("invalid content")
 )
@@ -38,13 +36,11 @@ func (e *Error) Error() string {
 	return text
 }
 
-// Is maps the status to [ErrNotFound], [ErrExists] and [ErrInvalid].
+// Is maps the status to [ErrNotFound] and [ErrInvalid].
 func (e *Error) Is(target error) bool {
 	switch e.Status {
 	case http.StatusNotFound:
 		return target == ErrNotFound
-	case http.StatusConflict:
-		return target == ErrExists
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
 		return target == ErrInvalid
 	}
