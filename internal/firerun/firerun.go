@@ -13,7 +13,6 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
@@ -173,39 +172,4 @@ func call(ctx context.Context, step host.Instance, key string, body []byte) (str
 		return "", fmt.Errorf("a step answered with status %d", resp.Status)
 	}
 	return "", errors.New(failure.Error)
-}
-
-// Redis copies a value on its way in and out. Around that, for one this large, garbage is collected.
-const largeState = 8 << 20
-
-// state notes each output's size, and frees it once it is read: nothing here is tried again.
-type state struct {
-	host.StepStore
-	redis *miniredis.Miniredis
-	sizes map[string]int
-}
-
-func (s *state) Read(ctx context.Context, source host.StepSource, members []string) ([]host.StepInput, error) {
-	inputs, err := s.StepStore.Read(ctx, source, members)
-	if s.redis.Del(source.Key); err == nil && len(inputs[0].Value) > largeState {
-		debug.FreeOSMemory()
-	}
-	return inputs, err
-}
-
-func (s *state) Write(ctx context.Context, output host.StepOutput) (host.StepReceipt, error) {
-	s.sizes[output.Function] = len(output.Value)
-	if len(output.Value) > largeState {
-		debug.FreeOSMemory()
-		defer debug.FreeOSMemory()
-	}
-	return s.StepStore.Write(ctx, output)
-}
-
-func (s *state) peek(ctx context.Context, key string) ([]byte, error) {
-	inputs, err := s.StepStore.Read(ctx, host.StepSource{Key: key}, []string{""})
-	if err != nil {
-		return nil, err
-	}
-	return inputs[0].Value, nil
 }
