@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
+	"strings"
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/config"
+	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
@@ -24,7 +25,7 @@ func (o *order) reach(ctx context.Context, c config.Config) (*ngsild.Client, err
 		return nil, err
 	}
 	err = probe(ctx, broker)
-	if refusal, ok := errors.AsType[*ngsild.Error](err); ok && refusal.Status == http.StatusUnauthorized && c.Token != "" && c.Broker.URL != configured {
+	if refusal, ok := errors.AsType[*ngsild.Error](err); ok && strings.Contains(refusal.Detail, listen.NeedsToken) && c.Token != "" && c.Broker.URL != configured {
 		broker.Close()
 		c.Broker.Auth.Token = c.Token
 		if broker, err = c.BrokerClient(); err != nil {

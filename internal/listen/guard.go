@@ -17,7 +17,10 @@ import (
 	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
-const unauthorized = "this service needs its token: send Authorization: Bearer TOKEN"
+// NeedsToken is in a service's 401, and tells it from that of another server.
+const NeedsToken = "this service needs its token"
+
+const unauthorized = NeedsToken + ": send Authorization: Bearer TOKEN"
 
 var (
 	errForeignHost = errors.New("without a token, this service must be called as localhost or by a loopback address; set a token to use another name")
