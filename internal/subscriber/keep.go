@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -31,7 +32,8 @@ func Keep(ctx context.Context, broker *ngsild.Client, s Subscription, logger *sl
 		if err := k.check(ctx); err != nil {
 			k.lapsed = true
 			if failures++; backoff.Notable(failures) && ctx.Err() == nil {
-				logger.Warn("cannot keep the subscription; trying again", "attempts", failures, "error", err)
+				cause := secure.Redact([]byte(err.Error()), s.Secret) // a refusal may quote the subscription
+				logger.Warn("cannot keep the subscription; trying again", "attempts", failures, "error", string(cause))
 			}
 			backoff.Wait(ctx, min(failures, 6)) // within a second, as writers return with the broker
 			continue

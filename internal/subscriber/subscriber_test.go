@@ -151,3 +151,16 @@ func TestANotificationNestsNoDeeperThanAFunctionCanRead(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusalThatQuotesTheSecretIsLoggedWithoutIt(t *testing.T) {
+	t.Parallel()
+	client := clientOf(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"title":"bad receiverInfo","detail":"hush-hush"}`, http.StatusBadRequest)
+	}))
+	var log testkit.Buffer
+	testkit.Run(t, func(ctx context.Context) error {
+		subscriber.Keep(ctx, client, subscriber.Subscription{ID: "urn:s", Endpoint: endpoint, Secret: "hush-hush"}, log.Logger(), func() {})
+		return nil
+	})
+	log.Await(t, "bad receiverInfo: (secret)")
+}
