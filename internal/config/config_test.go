@@ -117,3 +117,11 @@ func TestOtherCommandsSectionsAreLeftAlone(t *testing.T) {
 		t.Errorf("an empty file: %v", err)
 	}
 }
+
+func TestASecretWithoutItsQuotesIsNeitherShownNorDropped(t *testing.T) {
+	for _, text := range []string{"broker: {auth: {token: ab,s3cret}}", "broker: {auth: {headers: {key=s3cret, a: b}}}", "token: !s3cret\n"} {
+		if _, err := config.Parse("pipit.yaml", text, "broker"); err == nil || !strings.HasSuffix(err.Error(), "in quotes") || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 
 	"github.com/pipit-fn/pipit/internal/textfile"
 )
@@ -66,6 +67,9 @@ func (d *decoder) resolve(node ast.Node) (ast.Node, error) {
 		case *ast.AnchorNode:
 			node = n.Value
 		case *ast.TagNode:
+			if !strings.HasPrefix(n.Start.Value, "!!") { // a password would be taken for no value
+				return nil, d.errorAt(n, "put a value that starts with ! in quotes")
+			}
 			node = n.Value
 		case *ast.AliasNode:
 			name, found := n.Value.GetToken().Value, false
@@ -171,7 +175,10 @@ func (d *decoder) entries(node ast.Node, name string, depth int) ([]entry, error
 	}
 	var merged, own []entry
 	for _, pair := range mapping.Values {
-		if !pair.Key.IsMergeKey() {
+		if next := pair.Key.GetToken().Next; next != nil && (next.Type == token.CollectEntryType || next.Type == token.MappingEndType) {
+			// It may be part of a password.
+			return nil, d.errorAt(pair.Key, "%s has text that is not like name: value; put a value that holds a comma in quotes", name)
+		} else if !pair.Key.IsMergeKey() {
 			own = append(own, entry{pair.Key, pair.Value})
 			continue
 		}
