@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
+	"time"
 
 	"github.com/pipit-fn/pipit/functions/alarm"
 	"github.com/pipit-fn/pipit/runtime/host"
@@ -13,15 +13,15 @@ import (
 
 type alarmList struct {
 	// Raised and Acknowledged count all that stand, of which Incidents may have only the first.
-	Raised       int           `json:"raised"`
-	Acknowledged int           `json:"acknowledged"`
-	Incidents    []alarm.Alarm `json:"incidents"`
+	Raised       int        `json:"raised"`
+	Acknowledged int        `json:"acknowledged"`
+	Incidents    []incident `json:"incidents"`
 }
 
 // alarms leaves the incidents out if it is asked for only=counts.
-func (c *Console) alarms(r request) (list alarmList, _ error) {
+func alarms(r request) (list alarmList, _ error) {
 	const most = 300
-	p := c.plant
+	p := r.site.plant
 	if err := p.refreshAlarms(r); err != nil {
 		return list, err
 	}
@@ -30,25 +30,13 @@ func (c *Console) alarms(r request) (list alarmList, _ error) {
 	for _, a := range p.incidents {
 		if a.Status == alarm.Raised {
 			list.Raised++
-		} else if stands(a) {
+		} else if a.stands() {
 			list.Acknowledged++
 		}
 	}
 	wanted := r.param("only") != "counts"
-	list.Incidents = p.incidentsOf(func(alarm.Alarm) bool { return wanted }, most)
+	list.Incidents = p.incidentsOf(func(incident) bool { return wanted }, most)
 	return list, nil
-}
-
-// incidentsOf returns the most urgent. The caller holds the lock.
-func (p *plant) incidentsOf(wanted func(alarm.Alarm) bool, most int) []alarm.Alarm {
-	found := []alarm.Alarm{}
-	for _, a := range p.incidents {
-		if wanted(a) {
-			found = append(found, a)
-		}
-	}
-	slices.SortFunc(found, byUrgency)
-	return found[:min(len(found), most)]
 }
 
 // commandAlarm acknowledges or clears one through the function, which alone writes it.
@@ -72,18 +60,6 @@ func (c *Console) commandAlarm(r request) (alarm.Alarm, error) {
 	if err != nil {
 		return a, fmt.Errorf("the function %s did not answer with an alarm: %w", alarm.Name, err)
 	}
-	c.plant.addIncident(a)
+	r.site.plant.addIncident(a, time.Now())
 	return a, nil
-}
-
-// failureOf reads another service's refusal. Its 401 is not passed on, as the page would take that for its own.
-func failureOf(who string, status int, body []byte) error {
-	var refusal struct{ Error string }
-	if json.Unmarshal(body, &refusal) != nil || refusal.Error == "" {
-		refusal.Error = http.StatusText(status)
-	}
-	if status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusUnauthorized {
-		return refuse(status, "%s refused: %s", who, refusal.Error)
-	}
-	return fmt.Errorf("%s answered %d: %s", who, status, refusal.Error)
 }

@@ -7,7 +7,6 @@ package console
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
@@ -38,7 +37,6 @@ type Console struct {
 	Options
 	handler  http.Handler
 	site     atomic.Pointer[site]
-	plant    *plant
 	pictures pictures
 	// requests has a token for each that is being answered, and heavy for the one that holds an image.
 	requests, heavy chan struct{}
@@ -51,6 +49,8 @@ type site struct {
 	redis   *redis.Client
 	bridge  *bridgeClient
 	secrets secrets
+	// plant is never nil, and outlasts a reload unless the broker or the tenant changes.
+	plant *plant
 }
 
 // New connects to nothing. Close the console after use.
@@ -58,14 +58,17 @@ func New(c config.Config, options Options) (*Console, error) {
 	if err := checkHosts(options.Hosts); err != nil {
 		return nil, err
 	}
-	console := &Console{Options: options, plant: newPlant(), requests: make(chan struct{}, maxRequests), heavy: make(chan struct{}, 1)}
+	console := &Console{Options: options, requests: make(chan struct{}, maxRequests), heavy: make(chan struct{}, 1)}
 	console.handler = console.guard(console.routes())
 	return console, console.Reload(c)
 }
 
 // Reload replaces the configuration, unless the new one is wrong.
 func (c *Console) Reload(configured config.Config) (err error) {
-	s := &site{Config: configured, secrets: secretsOf(configured)}
+	s := &site{Config: configured, secrets: secretsOf(configured), plant: newPlant()}
+	if old := c.site.Load(); old != nil && old.Broker.URL == s.Broker.URL && old.Broker.Tenant == s.Broker.Tenant {
+		s.plant = old.plant
+	}
 	if s.broker, err = configured.BrokerClient(); err != nil {
 		return err
 	} else if s.bridge, err = newBridgeClient(configured); err != nil {
@@ -97,42 +100,3 @@ func (s *site) close() {
 }
 
 func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) { c.handler.ServeHTTP(w, r) }
-
-// layout is what the page needs to know of the configuration. It has no address of anything.
-type layout struct {
-	Dev       bool       `json:"dev"`
-	Guarded   bool       `json:"guarded"`
-	Broker    bool       `json:"broker"`
-	Redis     bool       `json:"redis"`
-	Bridge    bool       `json:"bridge"`
-	Providers []place    `json:"providers"`
-	Workflows []workflow `json:"workflows"`
-}
-
-type place struct {
-	Name string `json:"name"`
-	Kind string `json:"kind"`
-	Node string `json:"node"`
-}
-
-type workflow struct {
-	Name  string   `json:"name"`
-	Steps []string `json:"steps"`
-	// Images says that it starts as the wildfire workflow does.
-	Images bool `json:"images"`
-}
-
-func (c *Console) layout(r request) (layout, error) {
-	s := r.site
-	l := layout{
-		Dev: c.Lab != nil, Guarded: s.Token != "", Broker: s.broker != nil, Redis: s.redis != nil, Bridge: s.bridge != nil,
-		Providers: []place{}, Workflows: []workflow{},
-	}
-	for _, p := range s.Providers {
-		l.Providers = append(l.Providers, place{p.Name, string(p.Kind), cmp.Or(p.Node, p.Name)})
-	}
-	for _, w := range s.Workflows {
-		l.Workflows = append(l.Workflows, workflow{w.Name, w.Steps, slices.Index(w.Steps, firstImageStep) == 0})
-	}
-	return l, nil
-}

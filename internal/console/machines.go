@@ -32,8 +32,8 @@ type machineRow struct {
 	Alarm alarm.Status `json:"alarm,omitempty"`
 }
 
-func (c *Console) machines(r request) (machineList, error) {
-	p := c.plant
+func machines(r request) (machineList, error) {
+	p := r.site.plant
 	if err := p.refreshMachines(r); err != nil {
 		return machineList{}, err
 	} else if err := p.refreshAlarms(r); err != nil {
@@ -43,7 +43,7 @@ func (c *Console) machines(r request) (machineList, error) {
 	defer p.mu.Unlock()
 	standing := map[string]alarm.Status{}
 	for _, a := range p.incidents {
-		if stands(a) && standing[a.Source] != alarm.Raised {
+		if a.stands() && standing[a.Source] != alarm.Raised {
 			standing[a.Source] = a.Status
 		}
 	}
@@ -71,7 +71,8 @@ func (t *track) quiet() bool {
 	if n := len(t.verdicts); n > 0 {
 		window = t.verdicts[n-1].End - t.verdicts[n-1].Start
 	} else if n := len(t.frames); n > 1 {
-		window = t.frames[n-1].End - t.frames[n-2].End
+		last, before := t.frames[n-1], t.frames[n-2] // between which any number may have gone unseen
+		window = (last.End - before.End) / max(float64(last.stamp.Seq)-float64(before.stamp.Seq), 1)
 	}
 	return time.Since(t.heard).Seconds() > max(10, 3*window/1e3)
 }
@@ -84,13 +85,13 @@ type machineNews struct {
 	Verdicts  []verdict       `json:"verdicts"`
 	Last      *anomaly.Result `json:"last"`
 	Quiet     bool            `json:"quiet"`
-	Incidents []alarm.Alarm   `json:"incidents"`
+	Incidents []incident      `json:"incidents"`
 	Commands  []issued        `json:"commands"`
 }
 
-func (c *Console) machine(r request) (machineNews, error) {
+func machine(r request) (machineNews, error) {
 	const mostIncidents = 30
-	p, id := c.plant, r.param("id")
+	p, id := r.site.plant, r.param("id")
 	after, err := strconv.ParseInt(cmp.Or(r.param("after"), "0"), 10, 64)
 	if err != nil {
 		return machineNews{}, refuse(http.StatusBadRequest, "after must be the cursor of an earlier answer")
@@ -112,7 +113,7 @@ func (c *Console) machine(r request) (machineNews, error) {
 		Cursor: p.count, Last: t.last, Quiet: t.quiet(), Commands: append([]issued{}, t.commands...),
 		Frames:    where(t.frames, func(f frame) bool { return f.N > after }),
 		Verdicts:  where(t.verdicts, func(v verdict) bool { return v.N > after }),
-		Incidents: p.incidentsOf(func(a alarm.Alarm) bool { return a.Source == id }, mostIncidents),
+		Incidents: p.incidentsOf(func(a incident) bool { return a.Source == id }, mostIncidents),
 	}
 	return news, nil
 }

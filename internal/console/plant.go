@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -39,17 +38,21 @@ type plant struct {
 	// from the time, so that a page outlasts a restart.
 	count  int64
 	tracks map[string]*track
+	// listings counts the times that all of the broker's machines have been read.
+	listings int
 	// crowded says that a machine has been left out.
 	crowded bool
 	// charted has the tracks that keep samples, the one last looked at last.
 	charted   []*track
-	incidents map[incidentKey]alarm.Alarm
+	incidents map[incidentKey]incident
 }
 
 // track is one machine's.
 type track struct {
 	read, commanded refresher
 
+	// listing is the plant's count of them when the machine was last met.
+	listing int
 	// heard is when something new was last seen of it. At first sight, that is by the machine's clock.
 	heard    time.Time
 	frames   []frame
@@ -60,15 +63,10 @@ type track struct {
 	commands []issued
 }
 
-// incidentKey has the time as well, since the numbers start again if an alarm's state is lost.
-type incidentKey struct {
-	alarm  string
-	number int
-	raised int64
-}
-
 // verdict is a window's. Times for charts are in Unix milliseconds.
 type verdict struct {
+	stamp ngsild.Stamp
+
 	N         int64           `json:"n"`
 	Start     float64         `json:"start"`
 	End       float64         `json:"end"`
@@ -78,12 +76,12 @@ type verdict struct {
 }
 
 func newPlant() *plant {
-	return &plant{count: time.Now().UnixMicro(), tracks: map[string]*track{}, incidents: map[incidentKey]alarm.Alarm{}}
+	return &plant{count: time.Now().UnixMicro(), tracks: map[string]*track{}, incidents: map[incidentKey]incident{}}
 }
 
 // Observe takes a machine's entity, a result of anomaly or an alarm, and ignores anything else.
 // The console reads those from the broker while a page is open; with this it misses none.
-func (c *Console) Observe(e ngsild.Entity) { c.plant.observe(e) }
+func (c *Console) Observe(e ngsild.Entity) { c.site.Load().plant.observe(e) }
 
 var resultMapping, alarmMapping = mapping[anomaly.Result](), mapping[alarm.Alarm]()
 
@@ -101,11 +99,12 @@ func (p *plant) observe(e ngsild.Entity) {
 	case e.Type == anomaly.ResultType:
 		var machine string
 		if result, err := resultMapping.Decode(e); err == nil && json.Unmarshal(e.Attributes[ngsild.ResultOf].Value, &machine) == nil {
-			p.addVerdict(machine, result)
+			stamp, _ := e.Stamp()
+			p.addVerdict(machine, stamp, result)
 		}
 	case e.Type == alarm.ResultType:
 		if a, err := alarmMapping.Decode(e); err == nil {
-			p.addIncident(a)
+			p.addIncident(a, time.Now())
 		}
 	case isMachine && !e.Partial():
 		p.addFrame(e)
@@ -114,14 +113,31 @@ func (p *plant) observe(e ngsild.Entity) {
 
 // track returns nil if there is no room for another. The caller holds the lock.
 func (p *plant) track(machine string) *track {
-	if p.tracks[machine] == nil && ngsild.CheckID(machine) == nil {
-		if len(p.tracks) < maxMachines {
-			p.tracks[machine] = new(track)
-		} else {
-			p.crowded = true
-		}
+	t := p.tracks[machine]
+	switch {
+	case t != nil:
+	case ngsild.CheckID(machine) != nil:
+		return nil
+	case len(p.tracks) >= maxMachines:
+		p.crowded = true
+		return nil
+	default:
+		t = new(track)
+		p.tracks[machine] = t
 	}
-	return p.tracks[machine]
+	t.listing = p.listings
+	return t
+}
+
+// endListing forgets the machines that two in a row have lacked. One may pass a machine over, as when its pages shift.
+func (p *plant) endListing() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	gone := func(t *track) bool { return t.listing < p.listings-1 }
+	maps.DeleteFunc(p.tracks, func(_ string, t *track) bool { return gone(t) })
+	p.charted = slices.DeleteFunc(p.charted, gone)
+	p.crowded = p.crowded && len(p.tracks) == maxMachines
+	p.listings++
 }
 
 func (t *track) hear(at time.Time, before bool) {
@@ -132,25 +148,32 @@ func (t *track) hear(at time.Time, before bool) {
 	}
 }
 
-func (p *plant) addVerdict(machine string, r anomaly.Result) {
+func (p *plant) addVerdict(machine string, stamp ngsild.Stamp, r anomaly.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := p.track(machine)
-	v := verdict{Start: millis(*cmp.Or(r.WindowStart, &r.WindowEnd)), End: millis(r.WindowEnd), Verdict: r.Verdict, Score: r.Score, Threshold: r.Threshold}
-	if t == nil || r.WindowEnd.IsZero() || slices.ContainsFunc(t.verdicts, func(held verdict) bool { return held.End == v.End }) {
+	v := verdict{stamp: stamp, Start: millis(*cmp.Or(r.WindowStart, &r.WindowEnd)), End: millis(r.WindowEnd), Verdict: r.Verdict, Score: r.Score, Threshold: r.Threshold}
+	same := func(held verdict) bool { return held.End == v.End && held.stamp == v.stamp } // a clock that is set back repeats its times
+	if t == nil || r.WindowEnd.IsZero() || slices.ContainsFunc(t.verdicts, same) {
 		return
 	}
 	t.hear(r.WindowEnd, t.last != nil)
 	p.count++
 	v.N = p.count
 	at := len(t.verdicts)
-	for at > 0 && t.verdicts[at-1].End > v.End && t.verdicts[at-1].End-v.End <= longestOvertaking {
+	for at > 0 && t.verdicts[at-1].overtook(v) {
 		at--
 	}
 	if at == len(t.verdicts) {
 		t.last = &r
 	}
 	t.verdicts = latest(slices.Insert(t.verdicts, at, v), maxVerdicts)
+}
+
+// overtook reports whether v belongs behind another, though it came first.
+func (v verdict) overtook(other verdict) bool {
+	writtenFirst := v.stamp.Epoch == other.stamp.Epoch && v.stamp.Seq < other.stamp.Seq
+	return !writtenFirst && v.End > other.End && v.End-other.End <= longestOvertaking
 }
 
 func (p *plant) addFrame(e ngsild.Entity) {
@@ -194,53 +217,6 @@ func (p *plant) chart(t *track) {
 		p.charted[0].frames, p.charted[0].samples = nil, 0
 		p.charted = slices.Delete(p.charted, 0, 1)
 	}
-}
-
-func (p *plant) addIncident(a alarm.Alarm) {
-	a.Location = nil // the outline may have thousands of corners
-	key := incidentKey{a.ID, a.Incident, a.RaisedAt.UnixMilli()}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	held, known := p.incidents[key]
-	if known && (progress(a) < progress(held) || stands(a) && !stands(held)) { // a read has been overtaken
-		return
-	}
-	if p.incidents[key] = a; known {
-		return
-	}
-	for other, earlier := range p.incidents {
-		if other.alarm == a.ID && other.raised < key.raised && stands(earlier) { // it ended unseen, at a time that is not known
-			earlier.Status = alarm.Cleared
-			p.incidents[other] = earlier
-		} else if other.alarm == a.ID && other.raised > key.raised && stands(a) {
-			a.Status = alarm.Cleared
-			p.incidents[key] = a
-		}
-	}
-	if len(p.incidents) > maxIncidents {
-		last := slices.MaxFunc(slices.Collect(maps.Values(p.incidents)), byUrgency)
-		delete(p.incidents, incidentKey{last.ID, last.Incident, last.RaisedAt.UnixMilli()})
-	}
-}
-
-func stands(a alarm.Alarm) bool { return a.Status != alarm.Cleared }
-
-// progress only grows during an incident.
-func progress(a alarm.Alarm) (steps int) {
-	for _, done := range []bool{a.AcknowledgedAt != nil, a.ClearedAt != nil} {
-		if done {
-			steps++
-		}
-	}
-	return steps
-}
-
-// byUrgency puts those that stand first, and otherwise the newest.
-func byUrgency(a, b alarm.Alarm) int {
-	rank := func(a alarm.Alarm) int {
-		return slices.Index([]alarm.Status{alarm.Cleared, alarm.Acknowledged, alarm.Raised}, a.Status)
-	}
-	return cmp.Or(rank(b)-rank(a), b.RaisedAt.Compare(a.RaisedAt), strings.Compare(a.ID, b.ID))
 }
 
 func latest[T any](all []T, most int) []T { return slices.Delete(all, 0, max(0, len(all)-most)) }

@@ -37,7 +37,7 @@ func TestWhatIsRememberedIsBounded(t *testing.T) {
 	p := newPlant()
 	for seq := range maxFrames + 10 {
 		p.observe(write(t, "urn:m:0", seq, 1, 1))
-		p.addVerdict("urn:m:0", anomaly.Result{WindowEnd: second(seq)})
+		p.addVerdict("urn:m:0", ngsild.Stamp{}, anomaly.Result{WindowEnd: second(seq)})
 	}
 	if m := p.tracks["urn:m:0"]; len(m.frames) != maxFrames || len(m.verdicts) != maxVerdicts || m.frames[0].stamp.Seq != 10 {
 		t.Errorf("%d frames from %d, and %d verdicts", len(m.frames), m.frames[0].stamp.Seq, len(m.verdicts))
@@ -56,9 +56,9 @@ func TestWhatIsRememberedIsBounded(t *testing.T) {
 		t.Errorf("%d machines, of which %d keep samples", len(p.tracks), len(p.charted))
 	}
 
-	p.addIncident(alarm.Alarm{ID: "urn:old", Status: alarm.Raised, RaisedAt: second(0)})
+	p.addIncident(alarm.Alarm{ID: "urn:old", Status: alarm.Raised, RaisedAt: second(0)}, second(0))
 	for i := range maxIncidents + 10 {
-		p.addIncident(alarm.Alarm{ID: "urn:busy", Incident: i, Status: alarm.Cleared, RaisedAt: second(i)})
+		p.addIncident(alarm.Alarm{ID: "urn:busy", Incident: i, Status: alarm.Cleared, RaisedAt: second(i)}, second(i))
 	}
 	if _, kept := p.standing()["urn:old"]; !kept || len(p.incidents) != maxIncidents {
 		t.Errorf("%d incidents; the oldest, which stands, is kept: %v", len(p.incidents), kept)
@@ -96,29 +96,67 @@ func TestSingleValuesAreCharted(t *testing.T) {
 
 func TestTheLastVerdictIsTheNewestUnlessTheClockWasSetBack(t *testing.T) {
 	p := newPlant()
-	for _, step := range [][2]int{{100, 100}, {102, 102}, {101, 102}, {5, 5}, {6, 6}} {
-		p.addVerdict("urn:m:0", anomaly.Result{WindowEnd: second(step[0])})
-		if got := p.tracks["urn:m:0"].last.WindowEnd; !got.Equal(second(step[1])) {
-			t.Errorf("after second %d the last is of %s, want second %d", step[0], got, step[1])
+	for _, step := range []struct{ seq, end, last, held int }{
+		{1, 10, 10, 1}, {3, 100, 100, 2}, {2, 99, 100, 3}, {3, 100, 100, 3},
+		{4, 10, 10, 4}, {5, 12, 12, 5}, {6, 11, 11, 6}, // set back to a time that it has had, and then by a little
+	} {
+		p.addVerdict("urn:m:0", ngsild.Stamp{Epoch: "e", Seq: uint64(step.seq)}, anomaly.Result{WindowEnd: second(step.end)})
+		if m := p.tracks["urn:m:0"]; !m.last.WindowEnd.Equal(second(step.last)) || len(m.verdicts) != step.held {
+			t.Errorf("%+v: the last of %d is of %s", step, len(m.verdicts), m.last.WindowEnd)
 		}
 	}
 }
 
-func TestAnIncidentOnlyMovesOn(t *testing.T) {
+func TestAMachineGoesQuietThoughItsWindowsWereSeenFarApart(t *testing.T) {
 	p := newPlant()
-	incident := func(number int) alarm.Alarm {
-		return alarm.Alarm{ID: "urn:a", Incident: number, Status: alarm.Raised, RaisedAt: second(number)}
+	p.observe(write(t, "urn:m:0", 1, 1, 1))
+	p.observe(write(t, "urn:m:0", 3600, 1, 1))
+	m := p.tracks["urn:m:0"]
+	if m.heard = time.Now().Add(-time.Minute); !m.quiet() {
+		t.Error("it is not quiet after sixty windows")
 	}
-	seen := incident(3)
-	seen.Status, seen.AcknowledgedAt = alarm.Acknowledged, new(second(4))
-	for _, a := range []alarm.Alarm{incident(1), seen, incident(3), incident(2), incident(1)} { // the last three were read before
-		p.addIncident(a)
+}
+
+func TestAMachineThatIsGoneMakesRoom(t *testing.T) {
+	p := newPlant()
+	for i := range maxMachines + 1 {
+		p.observe(write(t, fmt.Sprint("urn:m:", i), 1, 1, 1))
 	}
-	var got []string
-	for _, a := range p.incidentsOf(func(alarm.Alarm) bool { return true }, 9) {
-		got = append(got, fmt.Sprint(a.Incident, " ", a.Status))
+	p.endListing()
+	for _, want := range []int{maxMachines, 1} {
+		p.observe(write(t, "urn:m:0", 1, 1, 1))
+		if p.endListing(); len(p.tracks) != want || p.crowded != (want > 1) || len(p.charted) != min(want, maxCharted) {
+			t.Errorf("%d machines, %d charted, crowded %v; want %d", len(p.tracks), len(p.charted), p.crowded, want)
+		}
 	}
-	if want := []string{"3 acknowledged", "2 cleared", "1 cleared"}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+}
+
+func TestTheIncidentThatStandsIsTheAlarmsPresentOne(t *testing.T) {
+	raised := func(number, at int) alarm.Alarm {
+		return alarm.Alarm{ID: "urn:a", Incident: number, Status: alarm.Raised, RaisedAt: second(at)}
+	}
+	acknowledged := raised(3, 3)
+	acknowledged.Status, acknowledged.AcknowledgedAt = alarm.Acknowledged, new(second(4))
+	for name, test := range map[string]struct {
+		seen []alarm.Alarm // a second apart
+		want string
+	}{
+		"reads that were overtaken": {[]alarm.Alarm{raised(1, 1), acknowledged, raised(3, 3), raised(2, 2), raised(1, 1)}, "3 acknowledged, 2 cleared, 1 cleared"},
+		"a clock that is behind":    {[]alarm.Alarm{raised(1, 900), raised(2, 5), raised(1, 900)}, "2 raised, 1 cleared"},
+		"state that was restored":   {append([]alarm.Alarm{acknowledged}, slices.Repeat([]alarm.Alarm{raised(2, 2)}, 10)...), "2 raised, 3 cleared"},
+	} {
+		p := newPlant()
+		for i, a := range test.seen {
+			p.addIncident(a, second(i))
+		}
+		var got []string
+		for _, i := range p.incidentsOf(func(incident) bool { return true }, 9) {
+			if got = append(got, fmt.Sprint(i.Incident, " ", i.Status)); i.Superseded == i.stands() {
+				t.Errorf("%s: %+v", name, i)
+			}
+		}
+		if strings.Join(got, ", ") != test.want {
+			t.Errorf("%s: got %q, want %s", name, got, test.want)
+		}
 	}
 }

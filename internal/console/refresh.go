@@ -89,6 +89,7 @@ func (p *plant) refreshMachines(r request) error {
 				return err
 			}
 		}
+		p.endListing()
 		return nil
 	})
 	if err != nil {
@@ -119,29 +120,11 @@ func (p *plant) refreshAlarms(r request) error {
 			} else if unlessMissing(err) != nil {
 				return err
 			} else {
-				p.forget(key)
+				p.forgetIncident(key)
 			}
 		}
 		return nil
 	})
-}
-
-func (p *plant) standing() map[string]incidentKey {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	standing := map[string]incidentKey{}
-	for key, a := range p.incidents {
-		if stands(a) {
-			standing[a.ID] = key
-		}
-	}
-	return standing
-}
-
-func (p *plant) forget(key incidentKey) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.incidents, key)
 }
 
 func (p *plant) refreshMachine(r request, id string, t *track) error {

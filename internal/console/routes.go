@@ -3,14 +3,10 @@ package console
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/listen"
-	"github.com/pipit-fn/pipit/runtime/ngsild"
-	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 
 const (
@@ -49,9 +45,9 @@ func (c *Console) api() map[pattern]route {
 	const get, post = http.MethodGet, http.MethodPost
 	routes := map[pattern]route{
 		{get, "layout"}:          asJSON(c.layout),
-		{get, "machines"}:        asJSON(c.machines),
-		{get, "machine"}:         asJSON(c.machine),
-		{get, "alarms"}:          asJSON(c.alarms),
+		{get, "machines"}:        asJSON(machines),
+		{get, "machine"}:         asJSON(machine),
+		{get, "alarms"}:          asJSON(alarms),
 		{post, "alarms"}:         asJSON(c.commandAlarm),
 		{get, "providers"}:       asJSON(c.providers),
 		{get, "runs"}:            asJSON(c.runs),
@@ -147,45 +143,4 @@ func readOrder[T any](r request) (order T, _ error) {
 		return order, badBody(err)
 	}
 	return order, nil
-}
-
-func badBody(err error) error {
-	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return refuse(http.StatusRequestEntityTooLarge, "the body is over %d bytes", over.Limit)
-	}
-	return refuse(http.StatusBadRequest, "the body cannot be read: %v", err)
-}
-
-// refusalError has a status of its own. Any other error is that of a service behind the console.
-type refusalError struct {
-	status int
-	cause  string
-}
-
-func (e refusalError) Error() string { return e.cause }
-
-func refuse(status int, format string, args ...any) error {
-	return refusalError{status, fmt.Sprintf(format, args...)}
-}
-
-func unconfigured(key string) error {
-	return refuse(http.StatusNotFound, "%s is not set in the configuration", key)
-}
-
-func (r request) fail(err error) {
-	status := http.StatusBadGateway
-	if refusal, ok := errors.AsType[refusalError](err); ok {
-		status = refusal.status
-	} else if failure, ok := errors.AsType[*proxy.Error](err); ok {
-		status = failure.Status
-	} else if errors.Is(err, ngsild.ErrNotFound) || errors.Is(err, ngsild.ErrNoBroker) || errors.Is(err, proxy.ErrNoRun) {
-		status = http.StatusNotFound
-	}
-	switch status {
-	case http.StatusUnauthorized:
-		r.w.Header().Set("WWW-Authenticate", "Bearer")
-	case http.StatusTooManyRequests:
-		r.w.Header().Set("Retry-After", "1")
-	}
-	listen.Fail(r.w, status, r.site.secrets.cut(err.Error(), maxLine))
 }

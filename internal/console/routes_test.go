@@ -54,6 +54,21 @@ func TestAlarmsAreAcknowledgedThroughTheirFunction(t *testing.T) {
 	s.await("alarms", `"acknowledged":0`)
 }
 
+func TestAnotherTenantsMachinesAndAlarmsAreNotShown(t *testing.T) {
+	s := newSite(t)
+	s.console.Observe(machine(press, 1))
+	s.raise(press)
+	s.expect("alarms", "", `"raised":1`)
+	for _, want := range []string{press, `"machines":[]`} {
+		if err := s.console.Reload(s.config); err != nil {
+			t.Fatal(err)
+		}
+		s.expect("machines", "", want)
+		s.config.Broker.Tenant = "other"
+	}
+	s.expect("alarms", "", `"incidents":[]`)
+}
+
 func TestProvidersAreCountedFromTheirAttempts(t *testing.T) {
 	s := newSite(t)
 	s.expect("providers", "", `"attempts":[],"decisions":[]`, `"medianMs":null`)

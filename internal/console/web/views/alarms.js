@@ -58,13 +58,12 @@ function handling(alarm) {
 export function alarms(page) {
   const poll = page.poll(() => 'alarms', 1000);
   return () => loaded(poll, ({ raised, acknowledged, incidents }) => {
-    const superseded = alarm => incidents.some(other => other.id === alarm.id && Date.parse(other.raisedAt) > Date.parse(alarm.raisedAt));
     const rows = items => table(['Status', 'Source', '>Incident', 'Cause', 'Raised', '>Lasted', 'Handling', '>'], items, alarm => [
       badge(tones[alarm.status], alarm.status),
       h('span.name', { title: alarm.source }, alarm.cause === 'fire' ? link('entities', { type: 'Alarm', id: alarm.id }, short(alarm.source)) : link('machines', { id: alarm.source }, short(alarm.source))),
       alarm.incident, h('span.whole', null, cause(alarm)), when(alarm.raisedAt),
       alarm.clearedAt && duration(Date.parse(alarm.clearedAt) - Date.parse(alarm.raisedAt)),
-      handling(alarm), !superseded(alarm) && alarmButtons(alarm, poll),
+      handling(alarm), !alarm.superseded && alarmButtons(alarm, poll),
     ], alarm => ({ key: `${alarm.id} ${alarm.incident} ${alarm.raisedAt}` }));
     const [standing, ended] = [incidents.filter(stands), incidents.filter(alarm => !stands(alarm))];
     return [

@@ -72,13 +72,14 @@ export function workflows(page) {
   }
 
   function detail(run) {
-    const { providers } = page.layout;
+    const { providers, workflows: all } = page.layout;
+    const planned = all.find(w => w.name === run.workflow)?.steps ?? []; // a link may lead to a run of any
     return [
       h('header.title', null, h('h2', null, `Run ${run.id.slice(0, 8)}`), badge(tones[run.status], run.status),
         note([`Began ${when(run.began)}`, run.ended && `took ${took(run)}`, run.entity && `for ${run.entity}`, run.resumed && `resumed ${count(run.resumed, 'time')}`].filter(Boolean).join(', '))),
       run.error && problem(run.error),
       h('div.pair', null, run.fire && fireCard(run), h('div.stack', { key: 'steps' },
-        card('Timeline', note('A bar’s dark ends read and write state'), timeline(run, providers, workflow().steps)),
+        card('Timeline', note('A bar’s dark ends read and write state'), timeline(run, providers, planned)),
         run.steps.length > 0 && card('Nodes', null, runMap(run.steps, providers)))),
       run.steps.length > 0 && card('Steps', null, stepTable(run, providers)),
       output(run),
