@@ -28,9 +28,10 @@ func (b *Bridge) keepSubscription(ctx context.Context, r *route) {
 		ID: subscriptionID(r.Name), EntityType: r.Type, IDPattern: r.IDPattern, Attributes: r.Attributes, Q: r.Q,
 		Endpoint: b.endpoint(), Secret: b.secret,
 	}, r.logger, func() {
+		r.subscribed.Store(true)
 		made()
 		signal(r.lapsed)
-	})
+	}, func() { r.subscribed.Store(false) })
 }
 
 // list yields the broker's entities that the trigger would be notified of.

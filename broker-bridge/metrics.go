@@ -21,6 +21,7 @@ func (b *Bridge) newMetrics() prometheus.Gatherer {
 func (b *Bridge) measure(s telemetry.Scrape) {
 	status := b.Status()
 	s.Spool("bridge", status.Spool)
+	s.Spool("letters", b.letters.spool.Status())
 	s.Gauge("pipit_bridge_letters", "Dead letters that are held.", float64(status.Letters.Held))
 	s.Counter("pipit_bridge_letters_dropped_total", "Dead letters that gave way to newer ones, and are lost.", status.Letters.Dropped)
 	for _, t := range status.Triggers {
@@ -34,7 +35,12 @@ func (b *Bridge) measure(s telemetry.Scrape) {
 			"duplicate": t.Duplicates, "filtered": t.Filtered, "malformed": t.Malformed, "refused": t.Refused,
 		})
 	}
-	var parked, failing float64
+	var parked, failing, unsubscribed float64
+	for _, r := range b.routes {
+		if !r.subscribed.Load() {
+			unsubscribed++
+		}
+	}
 	for _, t := range status.Removed {
 		parked += float64(t.Queued)
 	}
@@ -45,5 +51,5 @@ func (b *Bridge) measure(s telemetry.Scrape) {
 	}
 	s.Gauge("pipit_bridge_parked", "Events that wait for a trigger that is no longer configured.", parked)
 	s.Gauge("pipit_bridge_gateways_failing", "Gateways whose last poll failed.", failing)
-	s.Gauge("pipit_bridge_unsubscribed", "Triggers that have had no subscription since the start.", float64(b.unsubscribed.Load()))
+	s.Gauge("pipit_bridge_unsubscribed", "Triggers whose subscriptions cannot be made or looked at.", unsubscribed)
 }

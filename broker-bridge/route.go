@@ -35,6 +35,8 @@ type route struct {
 	pattern *regexp.Regexp
 	filter  query.Filter
 	rules   rules
+	// subscribed says that its subscription was in force at the last look.
+	subscribed atomic.Bool
 	// lapsed has a value when the broker may hold writes that it has not notified.
 	lapsed chan struct{}
 	// undecided says that a catch-up is to be repeated once every gateway has said what it holds.

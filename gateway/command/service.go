@@ -129,7 +129,7 @@ func (s *Service) Run(ctx context.Context) error {
 		running.Go(func() { m.serve(ctx); finish() })
 		running.Go(func() { m.report(reporting, served) })
 		if s.config.URL != "" {
-			running.Go(func() { subscriber.Keep(ctx, s.config.Broker, s.subscription(m), m.logger, s.missed.raise) })
+			running.Go(func() { subscriber.Keep(ctx, s.config.Broker, s.subscription(m), m.logger, s.missed.raise, nil) })
 		}
 	}
 	s.poll(ctx)

@@ -26,11 +26,14 @@ const checkEvery = time.Second
 // It calls onActive whenever the subscription is in force after a time in which writes
 // may have gone unnotified: at the start, after any of those repairs, after the broker
 // was away, and after it has counted a failed notification. The next look waits for it.
-func Keep(ctx context.Context, broker *ngsild.Client, s Subscription, logger *slog.Logger, onActive func()) {
+// It calls onFailure, unless that is nil, after each look that fails.
+func Keep(ctx context.Context, broker *ngsild.Client, s Subscription, logger *slog.Logger, onActive, onFailure func()) {
 	k := keeper{broker: broker, want: s.terms(broker.LDContext()), logger: logger.With("endpoint", s.Endpoint), lapsed: true}
 	for failures := 0; ctx.Err() == nil; {
 		if err := k.check(ctx); err != nil {
-			k.lapsed = true
+			if k.lapsed = true; onFailure != nil {
+				onFailure()
+			}
 			if failures++; backoff.Notable(failures) && ctx.Err() == nil {
 				cause := secure.Redact([]byte(err.Error()), s.Secret) // a refusal may quote the subscription
 				logger.Warn("cannot keep the subscription; trying again", "attempts", failures, "error", string(cause))

@@ -47,7 +47,7 @@ func keep(t *testing.T, client *ngsild.Client, id string) (active *atomic.Int64,
 	active = new(atomic.Int64)
 	stop = testkit.Run(t, func(ctx context.Context) error {
 		s := subscriber.Subscription{ID: id, EntityType: "Machine", Q: "flow>1", Endpoint: endpoint, Secret: "secret"}
-		subscriber.Keep(ctx, client, s, slog.New(slog.DiscardHandler), func() { active.Add(1) })
+		subscriber.Keep(ctx, client, s, slog.New(slog.DiscardHandler), func() { active.Add(1) }, nil)
 		return nil
 	})
 	testkit.Await(t, "the subscription", func() bool { return active.Load() > 0 })
