@@ -53,11 +53,13 @@ type metrics struct {
 	calls, attempts          *prometheus.CounterVec
 	callSeconds, tookSeconds *prometheus.HistogramVec
 	unlisted                 *functionMetrics
-	runs                     *flow.Metrics
+	// providers outlast a reload. The proxy's lock guards the map.
+	providers map[string]*providerMetrics
+	runs      *flow.Metrics
 }
 
 func newMetrics(p *Proxy) *metrics {
-	m := &metrics{registry: telemetry.NewRegistry(p.tracer, p.measure)}
+	m := &metrics{registry: telemetry.NewRegistry(p.tracer, p.measure), providers: map[string]*providerMetrics{}}
 	with := promauto.With(m.registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -87,7 +89,10 @@ func (p *Proxy) measure(s telemetry.Scrape) {
 	p.mu.Unlock()
 	s.Gauge("pipit_proxy_calls_in_flight", "Calls that have no answer yet.", float64(inFlight))
 	for i, functions := range ejected {
-		s.With("provider", t.upstreams[i].Name).Gauge("pipit_proxy_ejected", "Functions for which the provider is ejected.", functions)
+		u := &t.upstreams[i]
+		s := s.With("provider", u.Name)
+		s.Gauge("pipit_proxy_ejected", "Functions for which the provider is ejected.", functions)
+		s.Gauge("pipit_proxy_failures_in_a_row", "Attempts that have failed there since it last served a call.", float64(u.metrics.failures.Load()))
 	}
 }
 
@@ -103,6 +108,7 @@ func (m *metrics) forget(old, t *table) {
 		if labels := (prometheus.Labels{"provider": p.Name}); !slices.ContainsFunc(t.Providers, func(kept provider.Config) bool { return kept.Name == p.Name }) {
 			m.attempts.DeletePartialMatch(labels)
 			m.tookSeconds.Delete(labels)
+			delete(m.providers, p.Name)
 		}
 	}
 }
@@ -145,10 +151,16 @@ type providerMetrics struct {
 	attempts [dispatch.WarmUp + 1][outcomeRefused]prometheus.Counter
 	seconds  prometheus.Observer
 	loggedAt atomic.Int64
+	// failures counts those in a row, of any function. Unlike an estimate, it does not fade while the provider is passed over.
+	failures atomic.Int64
 }
 
 func (m *metrics) provider(name string) *providerMetrics {
+	if p := m.providers[name]; p != nil {
+		return p
+	}
 	p := &providerMetrics{seconds: m.tookSeconds.WithLabelValues(name)}
+	m.providers[name] = p
 	for reason := dispatch.First; reason <= dispatch.WarmUp; reason++ {
 		for kind := range outcomeRefused {
 			p.attempts[reason][kind] = m.attempts.WithLabelValues(name, reason.String(), outcomeNames[kind])
@@ -158,8 +170,15 @@ func (m *metrics) provider(name string) *providerMetrics {
 }
 
 func (p *providerMetrics) observe(reason dispatch.Reason, kind outcomeKind, took time.Duration) {
-	if p.attempts[reason][kind].Inc(); kind == outcomeOK && reason != dispatch.WarmUp {
+	switch p.attempts[reason][kind].Inc(); {
+	case kind == outcomeFailed || kind == outcomeNotRun:
+		p.failures.Add(1)
+	case reason == dispatch.WarmUp: // no handler has run
+	case kind == outcomeOK:
 		p.seconds.Observe(took.Seconds())
+		p.failures.Store(0)
+	case kind == outcomeRejected:
+		p.failures.Store(0)
 	}
 }
 

@@ -14,6 +14,8 @@ type Status struct {
 	InFlight int    `json:"inFlight"`
 	// Functions has the estimates of each that is listed or has been served.
 	Functions map[string][]Estimate `json:"functions"`
+	// FailuresInARow has, for each provider, the attempts that have failed there since it last served a call.
+	FailuresInARow map[string]int64 `json:"failuresInARow"`
 	// Learning is nil unless the proxy learns.
 	Learning *Learning `json:"learning,omitempty"`
 }
@@ -25,9 +27,12 @@ type Learning = learn.Status
 func (p *Proxy) Status() Status {
 	p.mu.Lock()
 	t := p.table.Load()
-	s := Status{Calls: p.calls, InFlight: p.inFlight, Functions: map[string][]Estimate{}}
+	s := Status{Calls: p.calls, InFlight: p.inFlight, Functions: map[string][]Estimate{}, FailuresInARow: map[string]int64{}}
 	routes := slices.Collect(maps.Values(t.routes))
 	p.mu.Unlock()
+	for i := range t.upstreams {
+		s.FailuresInARow[t.upstreams[i].Name] = t.upstreams[i].metrics.failures.Load()
+	}
 	for _, r := range routes { // calls go on in between
 		p.mu.Lock()
 		if now := p.now(); r.served > 0 || t.listed[r.Name] {

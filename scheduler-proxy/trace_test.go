@@ -7,11 +7,13 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pipit-fn/pipit/internal/testkit"
 	"github.com/pipit-fn/pipit/internal/tracetest"
 	"github.com/pipit-fn/pipit/runtime/faas"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/host/trace"
 )
 
@@ -78,4 +80,25 @@ func TestAProxyWithoutItsProviderIsReadyAndSaysSo(t *testing.T) {
 		return strings.Contains(got, ejected+"1")
 	})
 	testkit.Expect(t, "200", url+"/readyz", "")
+}
+
+func TestFailuresInARowLastUntilACallIsServed(t *testing.T) {
+	var status atomic.Int64
+	config := Config{Functions: []Function{{Name: "f", Attempts: 1}}, Providers: at(server(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set(host.HeaderInstance, "i")
+		w.WriteHeader(int(status.Load()))
+	}))}
+	p, name := open(t, config), config.Providers[0].Name
+	for _, step := range [][2]int64{{503, 1}, {503, 2}, {200, 0}, {503, 1}, {422, 0}} {
+		status.Store(step[0])
+		if _, err := p.Invoke(t.Context(), Request{Function: "f"}); err != nil {
+			t.Fatal(err)
+		} else if err := p.Reload(config); err != nil {
+			t.Fatal(err)
+		}
+		line := fmt.Sprintf("pipit_proxy_failures_in_a_row{provider=%q} %d\n", name, step[1])
+		if got := p.Status().FailuresInARow[name]; got != step[1] || !strings.Contains(metricsOf(t, p), line) {
+			t.Errorf("after a %d the status has %d; want that and the metrics to have %s", step[0], got, line)
+		}
+	}
 }

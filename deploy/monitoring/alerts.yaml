@@ -117,10 +117,12 @@ groups:
         annotations: {summary: "{{ $value }} sensors of {{ $labels.machine }} report a bad quality"}
   - name: pipit-calls
     rules:
-      - alert: PipitProviderEjected
-        expr: avg_over_time((pipit_proxy_ejected > bool 0)[5m:]) > 0.5
+      # Neither ejections nor a rate of failures would do: the proxy soon stops calling a provider that is down.
+      - alert: PipitProviderFailing
+        expr: pipit_proxy_failures_in_a_row >= 3
+        for: 5m
         labels: {severity: warning}
-        annotations: {summary: "The provider {{ $labels.provider }} keeps failing"}
+        annotations: {summary: "The provider {{ $labels.provider }} has failed, and has served no call since"}
       - alert: PipitCallsFailing
         expr: >-
           sum by (function) (rate(pipit_proxy_calls_total{outcome=~"failed|not-run|refused"}[5m]))

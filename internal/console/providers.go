@@ -33,6 +33,8 @@ type providerRow struct {
 	// Served counts the calls whose answer was its own, and Failed its attempts that failed or were not run.
 	Served int `json:"served"`
 	Failed int `json:"failed"`
+	// FailuresInARow counts those since it last served a call, however long ago they were.
+	FailuresInARow int64 `json:"failuresInARow"`
 	// MedianMs and P95Ms are of the attempts that it answered.
 	MedianMs *float64 `json:"medianMs"`
 	P95Ms    *float64 `json:"p95Ms"`
@@ -64,7 +66,7 @@ func (c *Console) providers(r request) (providerReport, error) {
 	}
 	winners := winners(decisions[:report.Recent])
 	for _, p := range r.site.Providers {
-		row := providerRow{Name: p.Name}
+		row := providerRow{Name: p.Name, FailuresInARow: status.FailuresInARow[p.Name]}
 		row.count(decisions[:report.Recent], winners)
 		row.expect(status, function)
 		report.Providers = append(report.Providers, row)

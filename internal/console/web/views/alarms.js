@@ -44,6 +44,12 @@ export function alarmButtons(alarm, poll) {
     stands(alarm) && button('Clear', () => command('clear', alarm, poll)));
 }
 
+/** lasted has nothing if an end is unknown, or if the two are by clocks that disagree. */
+function lasted({ raisedAt, clearedAt }) {
+  const ms = Date.parse(clearedAt) - Date.parse(raisedAt);
+  return ms >= 0 && duration(ms);
+}
+
 function handling(alarm) {
   const by = name => (name ? ` by ${name}` : '');
   return [
@@ -62,7 +68,7 @@ export function alarms(page) {
       badge(tones[alarm.status], alarm.status),
       h('span.name', { title: alarm.source }, alarm.cause === 'fire' ? link('entities', { type: 'Alarm', id: alarm.id }, short(alarm.source)) : link('machines', { id: alarm.source }, short(alarm.source))),
       alarm.incident, h('span.whole', null, cause(alarm)), when(alarm.raisedAt),
-      alarm.clearedAt && duration(Date.parse(alarm.clearedAt) - Date.parse(alarm.raisedAt)),
+      lasted(alarm),
       handling(alarm), !alarm.superseded && alarmButtons(alarm, poll),
     ], alarm => ({ key: `${alarm.id} ${alarm.incident} ${alarm.raisedAt}` }));
     const [standing, ended] = [incidents.filter(stands), incidents.filter(alarm => !stands(alarm))];

@@ -16,7 +16,7 @@ const share = (rows, row) => row.served / (rows.reduce((sum, { served }) => sum 
 const bar = part => h('span.bar', null, h('span', { style: { width: `${100 * part}%` } }));
 
 const warmth = row =>
-  (row.ejected ? badge('bad', 'ejected') : row.failing ? badge('bad', 'failing') : row.warm ? badge('good', 'warm') : badge('', 'cold'));
+  (row.ejected ? badge('bad', 'ejected') : row.failing || row.failuresInARow >= 3 ? badge('bad', 'failing') : row.warm ? badge('good', 'warm') : badge('', 'cold'));
 
 /** shares is the summary that other views show. */
 export function shares({ providers: rows }) {
