@@ -43,7 +43,11 @@ func (r *rig) begin() (*Call, Attempt, Attempt) {
 }
 
 // call makes one, waits for all its attempts, and returns them. It does not hedge.
-func (r *rig) call(serve func(provider int) (time.Duration, Outcome)) (attempts []Attempt) {
+func (r *rig) call(serve func(provider int) (time.Duration, Outcome)) []Attempt {
+	return r.callWith(Traits{Deadline: r.now + 30*time.Second}, serve)
+}
+
+func (r *rig) callWith(traits Traits, serve func(provider int) (time.Duration, Outcome)) (attempts []Attempt) {
 	type running struct {
 		Attempt
 		ends    time.Duration
@@ -57,7 +61,7 @@ func (r *rig) call(serve func(provider int) (time.Duration, Outcome)) (attempts 
 			slices.SortFunc(pending, func(a, b running) int { return cmp.Compare(a.ends, b.ends) })
 		}
 	}
-	c, first, scout := r.begin()
+	c, first, scout := r.Begin(r.now, traits)
 	start(first)
 	for start(scout); len(pending) > 0; {
 		a := pending[0]
@@ -300,5 +304,36 @@ func TestAFailoverThatMustWaitForAStartIsRacedByASecondTry(t *testing.T) {
 	r.now += 20 * milli
 	if _, next := c.End(r.now, first, broken); next.Provider != 1 || c.HedgeAt > r.now+milli || c.Hedge(c.HedgeAt).Provider != 0 {
 		t.Errorf("after %+v the hedge is due at %s", next, c.HedgeAt)
+	}
+}
+
+func TestAProviderThatHasGoneColdAfterAFailureIsWokenAndUsedAgain(t *testing.T) {
+	r := newRig(0, policy.Greedy, DefaultBudgets, Rules{Idempotent: true})
+	r.Function = NewSite([]Provider{{Key: "edge", KeepWarm: 8 * time.Second, Wakeable: true}, {Key: "cloud"}}, policy.Greedy, DefaultBudgets, 1, nil).Function(r.Rules, nil)
+	var warmUntil time.Duration
+	// play returns how many calls of a minute went to the edge first.
+	play := func() (calls int) {
+		for end := r.now + time.Minute; r.now < end; r.now += time.Second / 2 {
+			attempts := r.callWith(Traits{Deadline: r.now + 30*time.Second, Exclusive: true}, func(provider int) (time.Duration, Outcome) {
+				if provider == 1 {
+					return 25 * milli, good
+				}
+				cold := r.now >= warmUntil
+				if warmUntil = r.now + 8*time.Second; cold {
+					return 400 * milli, Outcome{Ours: true, Cold: true}
+				}
+				return 10 * milli, Outcome{Ours: true}
+			})
+			if attempts[0].Provider == 0 {
+				calls++
+			}
+		}
+		return calls
+	}
+	before := play()
+	r.call(func(provider int) (time.Duration, Outcome) { return 10 * milli, []Outcome{denied, good}[provider] })
+	r.now += 10 * time.Second
+	if play(); before < 100 || play() < 100 {
+		t.Errorf("it got %d calls a minute before it failed, and now gets %d", before, play())
 	}
 }

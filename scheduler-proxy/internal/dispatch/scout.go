@@ -56,6 +56,8 @@ func (c *Call) method(now moment, o, chosen *policy.Option, stale, cooling bool)
 		return WarmUp
 	case stale && !c.Placed && !o.Starting && c.inTime(now, o) && f.credit >= o.Cost-chosen.Cost:
 		return Refresh
+	case stale && wakeable && o.Cold == 1 && !o.Starting: // it has failed, and a real call would cost too much
+		return WarmUp
 	}
 	return None
 }
