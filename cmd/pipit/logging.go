@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"log/slog"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +16,10 @@ func addLogFlags(root *cobra.Command) {
 	root.PersistentFlags().String("log-level", "", "the least `level` that is logged: debug, info, warn or error (or PIPIT_LOG_LEVEL)")
 	root.PersistentFlags().String("log-format", "", "the log's `format`: text or json (or PIPIT_LOG_FORMAT)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		_, err := logOptions(cmd).New(io.Discard, 0)
+		logger, err := logOptions(cmd).New(os.Stderr, slog.LevelInfo)
+		if err == nil && cmd.ErrOrStderr() == io.Writer(os.Stderr) {
+			slog.SetDefault(logger) // for what net/http and the listeners log
+		}
 		return err
 	}
 }
