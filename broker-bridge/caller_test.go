@@ -16,7 +16,7 @@ func TestACauseThatIsCutShortHasNoPartOfTheToken(t *testing.T) {
 	defer proxy.Close()
 	c := newCaller(t.Context(), proxy.URL, "hush-hush-hush-hush", nil)
 	c.await(t.Context())
-	if _, err := c.call(call{}); err == nil || !strings.HasSuffix(err.Error(), "Bearer (secret).....") {
+	if _, err := c.call(call{}); err == nil || !strings.HasSuffix(err.Error(), "Bearer [hidden].....") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -140,21 +140,21 @@ func TestElectErrorsNameTheirCause(t *testing.T) {
 	good, sky := file(t, "topology.json", twoNodes), file(t, "sky.tle", oneSatellite)
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	for cause, args := range map[string][]string{
-		"with --topology":                  {"--node", "plant"},
-		"with --node":                      {"--topology", good, "--node", ""},
-		"open missing.json":                {"--topology", "missing.json", "--node", "plant"},
-		"bad.json: line 1 is not valid":    {"--topology", file(t, "bad.json", "edges:"), "--node", "plant"},
-		"no configuration at missing.yaml": {"--topology", good, "--node", "plant", "--config", "missing.yaml"},
-		"is busy":                          {"--topology", good, "--node", "plant", "--listen", busy.Addr().String()},
-		"--topology and --orbits are both": {"--topology", good, "--orbits", sky},
-		"--sites goes with --orbits":       {"--topology", good, "--sites", "sites.yaml"},
-		"--interval is 1ms":                {"--topology", good, "--interval", "1ms"},
-		"the URL of the proxy must be":     {"--topology", good, "--node", "plant", "--proxy", "proxy"},
-		"the URL of NodeInfo must be":      {"--node-info", "nodeinfo"},
-		"--kubernetes is for a pod":        {"--kubernetes", "--node", "plant"},
-		`--at is "noon"`:                   {"--orbits", sky, "--node", "plant", "--at", "noon"},
-		"the range is 0":                   {"--orbits", sky, "--node", "plant", "--range", "0"},
-		"topology.json: line 1":            {"--orbits", good, "--node", "plant"},
+		"with --topology":                     {"--node", "plant"},
+		"with --node":                         {"--topology", good, "--node", ""},
+		"open missing.json":                   {"--topology", "missing.json", "--node", "plant"},
+		"bad.json: line 1 is not valid":       {"--topology", file(t, "bad.json", "edges:"), "--node", "plant"},
+		"no configuration at missing.yaml":    {"--topology", good, "--node", "plant", "--config", "missing.yaml"},
+		"is busy":                             {"--topology", good, "--node", "plant", "--listen", busy.Addr().String()},
+		"--topology and --orbits are both":    {"--topology", good, "--orbits", sky},
+		"--sites goes with --orbits":          {"--topology", good, "--sites", "sites.yaml"},
+		"--interval is 1ms":                   {"--topology", good, "--interval", "1ms"},
+		"the URL of the proxy must look like": {"--topology", good, "--node", "plant", "--proxy", "proxy"},
+		"the URL of NodeInfo must look like":  {"--node-info", "nodeinfo"},
+		"--kubernetes is for a pod":           {"--kubernetes", "--node", "plant"},
+		`--at is "noon"`:                      {"--orbits", sky, "--node", "plant", "--at", "noon"},
+		"the range is 0":                      {"--orbits", sky, "--node", "plant", "--range", "0"},
+		"topology.json: line 1":               {"--orbits", good, "--node", "plant"},
 	} {
 		if c := startElect(t, args...).wait(1); !strings.Contains(c.stderr.String(), cause) {
 			t.Errorf("%q: got %q, want %q", args, &c.stderr, cause)

@@ -159,8 +159,8 @@ func TestARefusalThatQuotesTheSecretIsLoggedWithoutIt(t *testing.T) {
 	}))
 	var log testkit.Buffer
 	testkit.Run(t, func(ctx context.Context) error {
-		subscriber.Keep(ctx, client, subscriber.Subscription{ID: "urn:s", Endpoint: endpoint, Secret: "hush-hush"}, log.Logger(), func() {})
+		subscriber.Keep(ctx, client, subscriber.Subscription{ID: "urn:s", Endpoint: endpoint, Secret: "hush-hush"}, log.Logger(), func() {}, nil)
 		return nil
 	})
-	log.Await(t, "bad receiverInfo: (secret)")
+	log.Await(t, "bad receiverInfo: [hidden]")
 }

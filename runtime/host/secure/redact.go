@@ -9,7 +9,7 @@ import (
 // shortestSecret keeps a header such as "X-Version: 2" from garbling a text.
 const shortestSecret = 6
 
-var hidden = []byte("(secret)")
+var hidden = []byte("[hidden]")
 
 // Redact takes headers' values out of a server's answer, which may quote the credentials that
 // it refuses. It may quote one such as "Bearer TOKEN" without the first word.

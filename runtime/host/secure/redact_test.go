@@ -8,9 +8,9 @@ import (
 
 func TestRedact(t *testing.T) {
 	for _, c := range []struct{ value, answer, want string }{
-		{"Bearer s3cret-1", "s3cret-1 has expired", "(secret) has expired"},
-		{"our plant key 7", "Bearer our plant key 7 is wrong", "Bearer (secret) is wrong"},
-		{`salt&"pepper`, `{"error":"salt\u0026\"pepper"}`, `{"error":"(secret)"}`},
+		{"Bearer s3cret-1", "s3cret-1 has expired", "[hidden] has expired"},
+		{"our plant key 7", "Bearer our plant key 7 is wrong", "Bearer [hidden] is wrong"},
+		{`salt&"pepper`, `{"error":"salt\u0026\"pepper"}`, `{"error":"[hidden]"}`},
 		{"2", "version 2", "version 2"},
 	} {
 		if got := secure.Redact([]byte(c.answer), c.value); string(got) != c.want {
