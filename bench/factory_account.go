@@ -26,6 +26,7 @@ func (f *factory) account(ctx context.Context) error {
 	var triggers bridge.Status
 	for limit, whole := time.Now().Add(time.Minute), false; !whole && time.Now().Before(limit) && backoff.Sleep(ctx, time.Second); {
 		var machines gateway.Status
+		scored := tally.Scored
 		err := errors.Join(getJSON(f.parts["gateway"], "/status", &machines), getJSON(f.parts["broker"], "/results", &tally), getJSON(f.parts["bridge"], "/status", &triggers))
 		if err != nil {
 			return err
@@ -33,6 +34,9 @@ func (f *factory) account(ctx context.Context) error {
 		read = gateway.MachineStatus{}
 		for _, m := range machines.Machines {
 			read.Samples, read.Windows, read.Gaps = read.Samples+m.Samples, read.Windows+m.Windows, read.Gaps+m.Gaps
+		}
+		if tally.Scored > scored { // a backlog is no loss
+			limit = time.Now().Add(time.Minute)
 		}
 		whole = int64(tally.Scored) == read.Windows && triggers.Triggers[1].Delivered == read.Windows
 	}
