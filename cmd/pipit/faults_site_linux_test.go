@@ -99,10 +99,11 @@ func (s *site) service(name, config string) *part {
 
 // startMachine is a PLC's start: it knows no session. The counter has gone on meanwhile.
 func (s *site) startMachine() {
-	listener, err := net.Listen("tcp", s.address["machine"])
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	var listener net.Listener
+	testkit.Await(s.t, "the machine's port", func() bool { // a child that is being started may still hold the last listener
+		listener, _ = net.Listen("tcp", s.address["machine"])
+		return listener != nil
+	})
 	s.counter.Add(100)
 	server := uaserver.New([]string{"Counter"})
 	s.stopMachine = testkit.Run(s.t, func(ctx context.Context) error {

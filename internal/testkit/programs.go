@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // Program returns the path of one that CI installs. Without it the test skips, but fails in CI.
@@ -75,8 +76,13 @@ func FreeAddress(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = listener.Close() }()
-	return listener.Addr().String()
+	address := listener.Addr().String()
+	_ = listener.Close()
+	Await(t, "the port to close", func() bool { // a child that was forked meanwhile holds it until its exec
+		conn, err := net.DialTimeout("tcp", address, 100*time.Millisecond)
+		return err != nil || conn.Close() != nil
+	})
+	return address
 }
 
 var addresses atomic.Uint32
