@@ -113,7 +113,7 @@ func (f *Function) serveEntity(ctx context.Context, c *call, run func(context.Co
 	if stamp, _ := result.Stamp(); stamp != c.record.LastResult {
 		return body, nil
 	}
-	err = Broker(ctx).Replace(ctx, result)
+	err = c.writeResult(ctx, result, len(body))
 	if errors.Is(err, ngsild.ErrInvalid) {
 		err = Permanent(err)
 	}

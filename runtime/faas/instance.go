@@ -17,6 +17,7 @@ import (
 
 	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/host/trace"
+	"github.com/pipit-fn/pipit/runtime/internal/batch"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -32,6 +33,8 @@ type instance struct {
 	env host.Env
 	id  string
 
+	results *batch.Sender[ngsild.Entity]
+
 	starting chan struct{} // held while the start hooks run
 	started  int           // hooks that have succeeded, guarded by starting
 	ready    atomic.Bool
@@ -42,7 +45,7 @@ type instance struct {
 func (f *Function) Instance(env host.Env) host.Instance {
 	env.Logger = cmp.Or(env.Logger, slog.Default())
 	env.Timeout = cmp.Or(env.Timeout, defaultTimeout)
-	return &instance{fn: f, env: env, id: newID(), starting: make(chan struct{}, 1)}
+	return &instance{fn: f, env: env, id: newID(), results: newResultWriter(), starting: make(chan struct{}, 1)}
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:16]) }

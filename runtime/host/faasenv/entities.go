@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/runtime/internal/batch"
 )
 
 // How long a duplicate is recognised. An entity's events are delivered in order,
@@ -26,8 +27,9 @@ const (
 //	:outputs  a hash of idempotency key to output
 //	:order    those keys, oldest first
 type entityStore struct {
-	redis *redis.Client
-	ttl   time.Duration
+	address      string
+	transactions *batch.Sender[commands]
+	ttl          time.Duration
 }
 
 func keysOf(scope host.Scope, key string) (state, outputs, order string) {
@@ -42,10 +44,9 @@ func keysOf(scope host.Scope, key string) (state, outputs, order string) {
 func (s entityStore) Load(ctx context.Context, scope host.Scope, key string) (host.Snapshot, error) {
 	stateKey, outputsKey, _ := keysOf(scope, key)
 	var state, output *redis.SliceCmd
-	_, err := s.redis.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+	err := s.transactions.Do(ctx, batch.Item[commands]{Subject: stateKey, Value: func(ctx context.Context, tx redis.Pipeliner, _ bool) {
 		state, output = tx.HMGet(ctx, stateKey, "version", "value"), tx.HMGet(ctx, outputsKey, key)
-		return nil
-	})
+	}})
 	if err != nil {
 		return host.Snapshot{}, s.describe(err)
 	}
@@ -89,9 +90,17 @@ func (s entityStore) Commit(ctx context.Context, scope host.Scope, key string, n
 	} else if s.ttl > 0 {
 		ttl = min(ttl, s.ttl)
 	}
-	committed, err := commitScript.Run(ctx, s.redis, []string{state, outputs, order},
-		key, next.Output, next.Version, next.State, outputsPerEntity, ttl.Milliseconds(), s.ttl.Milliseconds()).Bool()
-	if err == nil && !committed {
+	var committed *redis.Cmd
+	commit := func(ctx context.Context, tx redis.Pipeliner, inFull bool) {
+		run := commitScript.EvalSha
+		if inFull {
+			run = commitScript.Eval
+		}
+		committed = run(ctx, tx, []string{state, outputs, order},
+			key, next.Output, next.Version, next.State, outputsPerEntity, ttl.Milliseconds(), s.ttl.Milliseconds())
+	}
+	err := s.transactions.Do(ctx, batch.Item[commands]{Subject: state, Value: commit, Bytes: len(next.Output) + len(next.State)})
+	if err == nil && committed.Val() != int64(1) {
 		return host.ErrConflict
 	}
 	return s.describe(err)
@@ -101,5 +110,5 @@ func (s entityStore) describe(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("redis at %s: %w", s.redis.Options().Addr, err)
+	return fmt.Errorf("redis at %s: %w", s.address, err)
 }

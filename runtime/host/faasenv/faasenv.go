@@ -68,7 +68,7 @@ func (c Config) Open() (host.Env, func(), error) {
 		return host.Env{}, nil, err
 	}
 	home := redis.NewClient(options)
-	env.Entities = entityStore{home, c.EntityTTL}
+	env.Entities = entityStore{options.Addr, newTransactions(home), c.EntityTTL}
 	return env, func() {
 		closeSteps()
 		_ = home.Close() // fails only if already closed
