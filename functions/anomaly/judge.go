@@ -6,15 +6,6 @@ import (
 	"slices"
 )
 
-// History is what judging remembers of a machine. It goes by the sensors' names,
-// so it serves the next model too. The zero History is empty.
-type History struct {
-	// Recent has each sensor's last readings since its last unusable one.
-	Recent map[string][]float64 `json:"recent,omitempty"`
-	// Usual has each sensor's level in normal windows, if the model's shares need it.
-	Usual map[string]float64 `json:"usual,omitempty"`
-}
-
 // Judge gives one verdict on rows that follow those in past without a gap, and adds
 // them to it. columns has as many readings for each of [Model.Sensors], and NaN for
 // a bad or missing one.
@@ -69,7 +60,7 @@ func (m *Model) unknown(format string, args ...any) Result {
 // remember adds the columns to past. It returns the rows in which all sensors have
 // been usable since, and says so if one of the new readings is not.
 func (m *Model) remember(past *History, columns [][]float64) (joined [][]float64, problem string) {
-	recent, rows := make(map[string][]float64, len(columns)), math.MaxInt
+	recent, rows := make(map[string]Readings, len(columns)), math.MaxInt
 	for i, sensor := range m.meta.Sensors {
 		column := slices.Concat(past.Recent[sensor], columns[i])
 		for row, value := range columns[i] {
