@@ -36,17 +36,22 @@ type Sender[T any] struct {
 }
 
 type batch[T any] struct {
-	items  []Item[T]
-	bytes  int
-	closed chan struct{} // it takes no more items, and counts as in flight
-	done   chan struct{}
-	sent   bool
+	members []member[T]
+	bytes   int
+	closed  chan struct{} // it takes no more items, and counts as in flight
+	done    chan struct{}
+	sent    bool
+}
+
+type member[T any] struct {
+	Item[T]
+	ended func() error // its context's Err
 }
 
 // Do returns when the item has been sent, or has failed.
 func (s *Sender[T]) Do(ctx context.Context, item Item[T]) error {
-	for ctx.Err() == nil {
-		b, place := s.join(item)
+	for again := true; again; {
+		b, place := s.join(member[T]{item, ctx.Err})
 		if place == first {
 			if alone, err := s.lead(ctx, b, item.Lane); err == nil || alone {
 				return err
@@ -55,14 +60,13 @@ func (s *Sender[T]) Do(ctx context.Context, item Item[T]) error {
 		select {
 		case <-b.done:
 		case <-ctx.Done():
-			return ctx.Err()
 		}
-		if place == behind {
-			continue
-		} else if b.sent {
+		if err := ctx.Err(); err != nil { // so it may have been left out
+			return err
+		}
+		if again = place == behind; !again && b.sent {
 			return nil
 		}
-		break
 	}
 	return s.Send(ctx, []T{item.Value})
 }
@@ -76,20 +80,20 @@ const (
 	behind
 )
 
-func (s *Sender[T]) join(item Item[T]) (*batch[T], place) {
+func (s *Sender[T]) join(item member[T]) (*batch[T], place) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch b := s.open[item.Lane]; {
 	case b == nil:
-	case slices.ContainsFunc(b.items, func(other Item[T]) bool { return other.Subject == item.Subject }):
+	case slices.ContainsFunc(b.members, func(other member[T]) bool { return other.Subject == item.Subject }):
 		return b, behind
-	case len(b.items) < maxItems && b.bytes+item.Bytes <= maxBytes:
-		b.items, b.bytes = append(b.items, item), b.bytes+item.Bytes
+	case len(b.members) < maxItems && b.bytes+item.Bytes <= maxBytes:
+		b.members, b.bytes = append(b.members, item), b.bytes+item.Bytes
 		return b, within
 	default:
 		s.close(item.Lane)
 	}
-	b := &batch[T]{items: []Item[T]{item}, bytes: item.Bytes, closed: make(chan struct{}), done: make(chan struct{})}
+	b := &batch[T]{members: []member[T]{item}, bytes: item.Bytes, closed: make(chan struct{}), done: make(chan struct{})}
 	if s.open == nil {
 		s.open = map[string]*batch[T]{}
 	}
@@ -125,9 +129,11 @@ func (s *Sender[T]) lead(ctx context.Context, b *batch[T], lane string) (alone b
 		}
 		s.mu.Unlock()
 	}
-	values := make([]T, len(b.items))
-	for i, item := range b.items {
-		values[i] = item.Value
+	values := []T{b.members[0].Value}
+	for _, m := range b.members[1:] {
+		if m.ended() == nil { // or it could land after the write of a later call
+			values = append(values, m.Value)
+		}
 	}
 	err = s.Send(ctx, values)
 	b.sent = err == nil

@@ -1,0 +1,155 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+const trip, patience = 10 * time.Millisecond, 50 * time.Millisecond
+
+var errRefused = errors.New("refused")
+
+// site is a sender whose server takes a trip's time, refuses a request with "bad", and hangs on one with "hang".
+type site struct {
+	Sender[string]
+	began time.Time
+	calls sync.WaitGroup
+
+	mu       sync.Mutex
+	requests []string
+	failed   map[string]error
+}
+
+func inBubble(t *testing.T, test func(*testing.T, *site)) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &site{began: time.Now(), failed: map[string]error{}}
+		s.Patience, s.Send = patience, s.serve
+		test(t, s)
+		if s.inFlight != 0 || len(s.open) != 0 {
+			t.Errorf("%d batches are still in flight, and %d open", s.inFlight, len(s.open))
+		}
+	})
+}
+
+func (s *site) serve(ctx context.Context, values []string) error {
+	s.mu.Lock()
+	s.requests = append(s.requests, fmt.Sprintf("%03d %s", time.Since(s.began).Milliseconds(), strings.Join(values, "+")))
+	s.mu.Unlock()
+	takes := trip
+	if slices.Contains(values, "hang") {
+		takes = time.Hour
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(takes):
+	}
+	if slices.Contains(values, "bad") {
+		return errRefused
+	}
+	return nil
+}
+
+// start returns once the call waits. An item's subject is its value, unless it has one.
+func (s *site) start(timeout time.Duration, item Item[string]) {
+	if item.Subject == "" {
+		item.Subject = item.Value
+	}
+	s.calls.Go(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
+		defer cancel()
+		if err := s.Do(ctx, item); err != nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.failed[item.Value] = err
+		}
+	})
+	synctest.Wait()
+}
+
+func (s *site) call(values ...string) {
+	for _, value := range values {
+		s.start(time.Second, Item[string]{Value: value})
+	}
+}
+
+// expect takes each request as its millisecond and its values.
+func (s *site) expect(t *testing.T, failed map[string]error, requests ...string) {
+	t.Helper()
+	s.calls.Wait()
+	if slices.Sort(s.requests); !slices.Equal(s.requests, requests) || fmt.Sprint(s.failed) != fmt.Sprint(failed) {
+		t.Errorf("got %q and %v, want %q and %v", s.requests, s.failed, requests, failed)
+	}
+}
+
+func TestOnlyCallsThatFindTheServerBusyWait(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *site) {
+		s.call("a", "b", "c")
+		time.Sleep(3 * trip)
+		s.call("d")
+		s.expect(t, nil, "000 a", "010 b+c", "030 d")
+	})
+}
+
+func TestARequestThatHangsHoldsOthersOnlyForThePatience(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *site) {
+		s.call("hang", "b", "c")
+		s.expect(t, map[string]error{"hang": context.DeadlineExceeded}, "000 hang", "050 b+c")
+	})
+}
+
+func TestNoCallGetsAnothersError(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *site) {
+		s.call("a", "b", "bad", "c")
+		s.expect(t, map[string]error{"bad": errRefused}, "000 a", "010 b+bad+c", "020 b", "020 bad", "020 c")
+	})
+}
+
+func TestNoCallEndsWithAnothersContext(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *site) {
+		s.call("a")
+		s.start(trip*3/2, Item[string]{Value: "hasty"})
+		s.call("c")
+		s.expect(t, map[string]error{"hasty": context.DeadlineExceeded}, "000 a", "010 hasty+c", "015 c")
+	})
+}
+
+func TestWhatHasTimedOutIsNotSent(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *site) {
+		s.call("a", "b")
+		s.start(trip/2, Item[string]{Value: "hasty"})
+		s.call("c")
+		s.expect(t, map[string]error{"hasty": context.DeadlineExceeded}, "000 a", "010 b+c")
+	})
+}
+
+func TestLanesAndSubjectsAreKeptApart(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *site) {
+		s.call("a", "b")
+		s.start(time.Second, Item[string]{Value: "other", Lane: "mill"})
+		s.start(time.Second, Item[string]{Value: "b2", Subject: "b"})
+		s.call("c")
+		s.expect(t, nil, "000 a", "010 b+c", "010 other", "020 b2")
+	})
+}
+
+func TestABatchIsBounded(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *site) {
+		s.call("a", "b")
+		s.start(time.Second, Item[string]{Value: "huge", Bytes: maxBytes + 1})
+		var many []string
+		for i := range maxItems {
+			many = append(many, fmt.Sprint(i))
+		}
+		s.call(many...)
+		s.call("last")
+		s.expect(t, nil, "000 "+strings.Join(many, "+"), "000 a", "000 b", "000 huge", "010 last")
+	})
+}
