@@ -10,7 +10,6 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pipit-fn/pipit/internal/config"
@@ -18,13 +17,8 @@ import (
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
 
-const (
-	hidden = "[hidden]"
-	// shortestSecret keeps a password such as "edge" from blotting out names, which would also give it away.
-	shortestSecret = 6
-	// maxLine and maxDocument bound an error's text, and an entity's or a state's.
-	maxLine, maxDocument = 2 << 10, 256 << 10
-)
+// maxLine and maxDocument bound an error's text, and an entity's or a state's.
+const maxLine, maxDocument = 2 << 10, 256 << 10
 
 // secrets hides the configuration's in what others have written: the console shows none of its
 // own accord, but a function's error or an entity can quote one.
@@ -54,18 +48,7 @@ func secretsOf(c config.Config) secrets {
 	for _, address := range urls {
 		found = append(found, secretsInURL(address)...)
 	}
-	slices.SortFunc(found, func(a, b string) int { return cmp.Compare(len(b), len(a)) }) // one may begin another
-	var pairs []string
-	for _, secret := range found {
-		if secret = strings.TrimSpace(secret); len(secret) >= shortestSecret {
-			encoded, _ := json.Marshal(secret) // strings always encode
-			pairs = append(pairs, secret, hidden, url.QueryEscape(secret), hidden)
-			for _, quoted := range []string{string(encoded), strconv.Quote(secret)} { // JSON escapes < and & or not
-				pairs = append(pairs, quoted[1:len(quoted)-1], hidden)
-			}
-		}
-	}
-	return secrets{strings.NewReplacer(pairs...)}
+	return secrets{secure.Hider(found...)}
 }
 
 func credentials(a provider.Auth) []string {
@@ -108,7 +91,7 @@ func secretsInURL(address string) (found []string) {
 
 func (s secrets) hide(text string) string {
 	if strings.Contains(text, "://") {
-		text = login.ReplaceAllLiteralString(text, "://"+hidden+"@")
+		text = login.ReplaceAllLiteralString(text, "://"+secure.Hidden+"@")
 	}
 	return s.known.Replace(text)
 }

@@ -11,6 +11,8 @@ func TestRedact(t *testing.T) {
 		{"Bearer s3cret-1", "s3cret-1 has expired", "[hidden] has expired"},
 		{"our plant key 7", "Bearer our plant key 7 is wrong", "Bearer [hidden] is wrong"},
 		{`salt&"pepper`, `{"error":"salt\u0026\"pepper"}`, `{"error":"[hidden]"}`},
+		{"Plant key s3cret-1", "s3cret-1 has expired", "[hidden] has expired"},
+		{`salt&"pepper`, `{"error":"salt&\"pepper"} at ?key=salt%26%22pepper`, `{"error":"[hidden]"} at ?key=[hidden]`},
 		{"2", "version 2", "version 2"},
 	} {
 		if got := secure.Redact([]byte(c.answer), c.value); string(got) != c.want {
