@@ -119,7 +119,7 @@ func TestOtherCommandsSectionsAreLeftAlone(t *testing.T) {
 }
 
 func TestASecretWithoutItsQuotesIsNeitherShownNorDropped(t *testing.T) {
-	for _, text := range []string{"broker: {auth: {token: ab,s3cret}}", "broker: {auth: {headers: {key=s3cret, a: b}}}", "token: !s3cret\n"} {
+	for _, text := range []string{"broker: {auth: {token: ab,s3cret}}", "broker: {auth: {headers: {key=s3cret, a: b}}}", "token: !s3cret\n", "token: !s3cret"} {
 		if _, err := config.Parse("pipit.yaml", text, "broker"); err == nil || !strings.HasSuffix(err.Error(), "in quotes") || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s: got %v", text, err)
 		}

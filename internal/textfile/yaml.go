@@ -21,6 +21,9 @@ const maxNesting = 100
 // ParseYAML returns a text's tree. Its errors are as [YAMLError] puts them.
 func ParseYAML(path, text string) (*ast.File, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	if !strings.HasSuffix(text, "\n") {
+		text += "\n" // or the lexer would drop a last word that begins with !
+	}
 	tokens := lexer.Tokenize(text)
 	if deep := tooDeep(tokens); deep != nil {
 		return nil, fmt.Errorf("%s:%d: the YAML nests deeper than %d levels", path, deep.Position.Line, maxNesting)
