@@ -2,9 +2,11 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -33,4 +35,14 @@ func logOptions(cmd *cobra.Command) logs.Options {
 func newLogger(cmd *cobra.Command, level slog.Level) *slog.Logger {
 	logger, _ := logOptions(cmd).New(cmd.ErrOrStderr(), level) // they have been checked
 	return logger
+}
+
+// printFailure writes why the command ends, as a line of the log if a program reads that.
+func printFailure(cmd *cobra.Command, cause error) {
+	options := logOptions(cmd)
+	if logger, err := options.New(cmd.ErrOrStderr(), slog.LevelError); err == nil && strings.EqualFold(options.Format, "json") {
+		logger.Error("pipit failed", "error", cause)
+	} else {
+		fmt.Fprintln(cmd.ErrOrStderr(), "pipit:", cause)
+	}
 }

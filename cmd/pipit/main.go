@@ -54,8 +54,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(stderr, "pipit:", err)
+	if cmd, err := root.ExecuteContextC(ctx); err != nil {
+		printFailure(cmd, err)
 		return 1
 	}
 	return 0

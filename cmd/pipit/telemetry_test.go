@@ -179,6 +179,9 @@ func TestLogFlags(t *testing.T) {
 	t.Parallel()
 	args := []string{"--topology", file(t, "topology.json", twoNodes), "--node", "plant"}
 	startElect(t, append(args, "--log-format", "json")...).stderr.Await(t, `"level":"INFO","msg":"starting the elect service"`)
+	if c := startElect(t, append(args, "--log-format", "json", "--listen", "nowhere")...).wait(1); !strings.Contains(c.stderr.String(), `"level":"ERROR","msg":"pipit failed"`) {
+		t.Errorf("the failure is no line of the log: %s", c.stderr.String())
+	}
 	if c := startElect(t, append(args, "--log-format", "xml")...).wait(1); !strings.Contains(c.stderr.String(), "want text or json") {
 		t.Errorf("got %s", &c.stderr)
 	}
