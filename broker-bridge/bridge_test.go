@@ -27,7 +27,7 @@ func TestAWriteBecomesACall(t *testing.T) {
 	expect(t, []string{c.key, c.path, c.header.Get("NGSILD-Tenant"), c.header.Get("X-Pipit-Entity"), c.header.Get("Authorization"), c.body},
 		"watch/plant/urn:a%2F%C3%BC/e/1", "/function/judge", "plant", "urn:a/ü", "Bearer secret", machine("urn:a/ü", "e", 1))
 
-	r.must(r.config.Broker.WithTenant("mill").UpsertJSON(t.Context(), []byte("["+machine("urn:b", "e", 1)+"]")))
+	r.must(upsert(t.Context(), r.config.Broker.WithTenant("mill"), []byte("["+machine("urn:b", "e", 1)+"]")))
 	testkit.Await(t, "the workflow", func() bool { return r.bridge.Status().Triggers[1].Delivered == 1 })
 	c = r.settle(1)[0]
 	expect(t, []string{c.key, c.path, c.header.Get("NGSILD-Tenant")}, "other/mill/urn:b/e/1", "/workflow/inspect", "mill")

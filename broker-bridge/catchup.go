@@ -3,14 +3,13 @@ package bridge
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"iter"
+	"net/url"
 	"sync"
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/subscriber"
-	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
 // listedAtOnce is how many of the broker's entities share a write to the spool.
@@ -37,11 +36,13 @@ func (b *Bridge) keepSubscription(ctx context.Context, r *route) {
 // list yields the broker's entities that the trigger would be notified of.
 func (r *route) list(ctx context.Context) iter.Seq2[entity, error] {
 	return func(yield func(entity, error) bool) {
-		for raw, err := range r.broker.EntitiesJSON(ctx, ngsild.Query{Type: r.Type, Q: r.Q}) {
+		filter := url.Values{"type": {r.Type}}
+		if r.Q != "" {
+			filter.Set("q", r.Q)
+		}
+		for raw, err := range subscriber.List(ctx, r.broker, "/entities", filter) {
 			if err != nil {
-				if !errors.Is(err, ngsild.ErrNotFound) { // a tenant that nothing has been written to
-					yield(entity{}, err)
-				}
+				yield(entity{}, err)
 				return
 			}
 			// What is malformed is counted when it is notified.

@@ -136,7 +136,7 @@ func (c *contract) refusals() {
 	}
 	good, err := json.Marshal(c.entity("good", `"note":"kept"`))
 	c.must(err)
-	err = c.broker.UpsertJSON(c.t.Context(), fmt.Appendf(nil, `[{"id":"not a URI","type":%q},%s]`, c.name, good))
+	err = upsert(c.t.Context(), c.broker, fmt.Appendf(nil, `[{"id":"not a URI","type":%q},%s]`, c.name, good))
 	if !errors.Is(err, ngsild.ErrInvalid) {
 		c.t.Errorf("a batch with a bad entity: %v", err)
 	}

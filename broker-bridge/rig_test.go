@@ -1,6 +1,7 @@
 package bridge_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -175,7 +176,7 @@ func series(id, epoch string, from, to int) (entities []string) {
 
 func (r *rig) write(entities ...string) {
 	r.t.Helper()
-	r.must(r.config.Broker.UpsertJSON(r.t.Context(), []byte("["+strings.Join(entities, ",")+"]")))
+	r.must(upsert(r.t.Context(), r.config.Broker, []byte("["+strings.Join(entities, ",")+"]")))
 }
 
 func (r *rig) request(method, path, body string, header ...string) *httptest.ResponseRecorder {
@@ -301,4 +302,9 @@ func (g *fakeGateway) serve(w http.ResponseWriter, req *http.Request) {
 		}
 	}
 	w.WriteHeader(http.StatusNotFound)
+}
+
+func upsert(ctx context.Context, broker *ngsild.Client, entities []byte) error {
+	_, err := broker.Do(ctx, http.MethodPost, "/entityOperations/upsert?options=update", entities)
+	return err
 }

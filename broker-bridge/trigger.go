@@ -64,7 +64,7 @@ func (t Trigger) Validate() error {
 			return err
 		}
 	}
-	return cmp.Or(ngsild.CheckTenant(t.Tenant), host.CheckName(cmp.Or(t.Function, t.Workflow)))
+	return cmp.Or(host.CheckTenant(t.Tenant), host.CheckName(cmp.Or(t.Function, t.Workflow)))
 }
 
 // target is the path under the proxy's URL.

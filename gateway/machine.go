@@ -66,7 +66,8 @@ func (m Machine) Validate() error {
 		}
 		seen[s.Attribute] = true
 	}
-	return cmp.Or(ngsild.CheckID(m.Entity), ngsild.CheckType(m.Type), m.server("", nil).Validate(), m.checkShape())
+	_, err := ngsild.Entity{ID: m.Entity, Type: m.Type}.MarshalJSON()
+	return cmp.Or(err, m.server("", nil).Validate(), m.checkShape())
 }
 
 func (m Machine) checkShape() error {

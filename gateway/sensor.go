@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/gateway/internal/shape"
+	"github.com/pipit-fn/pipit/internal/sensorname"
 	"github.com/pipit-fn/pipit/internal/uaclient"
-	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
 const (
@@ -49,10 +49,8 @@ func (s Sensor) Validate() error {
 		return fmt.Errorf("deadband is %g; want a distance, in the sensor's unit", s.Deadband)
 	case s.Aggregate != "" && !slices.Contains(shape.Aggregates, s.Aggregate):
 		return fmt.Errorf("aggregate is %q; want one of %s", s.Aggregate, shape.Aggregates)
-	case ngsild.Reserved(s.Attribute):
-		return fmt.Errorf("the attribute %q is reserved, for a stamp or a geometry; choose another name", s.Attribute)
 	}
-	return cmp.Or(uaclient.CheckNode(s.Node), ngsild.CheckName(s.Attribute))
+	return cmp.Or(uaclient.CheckNode(s.Node), sensorname.Check(s.Attribute))
 }
 
 func (s Sensor) sampling() time.Duration {

@@ -47,7 +47,7 @@ func (f *forwarder) upsert(ctx context.Context, load []parcel) error {
 	}
 	if size > f.limit { // so it has one entity
 		for _, request := range split(load[0].json, f.limit) {
-			if err := f.broker.UpsertJSON(ctx, request); err != nil {
+			if err := f.post(ctx, request); err != nil {
 				return err
 			}
 		}
@@ -58,7 +58,12 @@ func (f *forwarder) upsert(ctx context.Context, load []parcel) error {
 		body = append(append(body, ','), p.json...)
 	}
 	body[0] = '['
-	return f.broker.UpsertJSON(ctx, append(body, ']'))
+	return f.post(ctx, append(body, ']'))
+}
+
+func (f *forwarder) post(ctx context.Context, entities []byte) error {
+	_, err := f.broker.Do(ctx, http.MethodPost, "/entityOperations/upsert?options=update", entities)
+	return err
 }
 
 // refusedEntities reads the error of an upsert that the broker has judged entity by entity.

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pipit-fn/pipit/internal/sensorname"
 	"github.com/pipit-fn/pipit/internal/uaclient"
-	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
 // sensorsPerMachine keeps an entity with windows of ten within what a broker notifies.
@@ -52,7 +52,7 @@ func nameSensors(variables []uaclient.Variable) []namedSensor {
 	for i, v := range variables {
 		for n := 1; n <= min(len(v.Path), longest); n++ {
 			name := camel(v.Path[len(v.Path)-n:])
-			if ngsild.CheckName(name) == nil && !unicode.IsDigit([]rune(name)[0]) && !ngsild.Reserved(name) && !slices.Contains(unfit, name) && !slices.Contains(candidates[i], name) {
+			if sensorname.Check(name) == nil && !unicode.IsDigit([]rune(name)[0]) && !slices.Contains(unfit, name) && !slices.Contains(candidates[i], name) {
 				candidates[i] = append(candidates[i], name)
 				count[name]++
 			}

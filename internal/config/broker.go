@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/host/faasenv"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 	"github.com/pipit-fn/pipit/runtime/skylark"
@@ -21,7 +22,7 @@ type Broker struct {
 // Validate checks the URLs and the tenant.
 func (b Broker) Validate() error {
 	_, err := faasenv.Config{BrokerURL: b.URL, BrokerContext: b.Context}.Broker()
-	return cmp.Or(ngsild.CheckTenant(b.Tenant), err)
+	return cmp.Or(host.CheckTenant(b.Tenant), err)
 }
 
 // FunctionConfig is how a function reaches the broker and the home Redis.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pipit-fn/pipit/runtime/ngsild"
+	"github.com/pipit-fn/pipit/internal/sensorname"
 )
 
 // Attributes returns an NGSI-LD attribute name for each sensor: its own, with an
@@ -19,7 +19,7 @@ func (r *Recording) Attributes() []string {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-'
 		}), "_")
 		names[i] = base
-		for n := 2; taken[names[i]] || ngsild.Reserved(names[i]) || ngsild.CheckName(names[i]) != nil; n++ {
+		for n := 2; taken[names[i]] || sensorname.Check(names[i]) != nil; n++ {
 			names[i] = base + "_" + strconv.Itoa(n)
 		}
 		taken[names[i]] = true

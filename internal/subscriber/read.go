@@ -13,8 +13,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/pipit-fn/pipit/internal/listen"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/host/workload"
-	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
 const (
@@ -82,7 +82,7 @@ func read(w http.ResponseWriter, r *http.Request, secret string) (Notification, 
 		return Notification{}, http.StatusRequestEntityTooLarge, err
 	}
 	n.Tenant = cmp.Or(r.Header.Get(headerTenant), n.Tenant)
-	return n, http.StatusBadRequest, cmp.Or(err, ngsild.CheckTenant(n.Tenant))
+	return n, http.StatusBadRequest, cmp.Or(err, host.CheckTenant(n.Tenant))
 }
 
 func parse(text string) (Notification, error) {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -21,8 +20,6 @@ const (
 	HeaderSecret = "X-Bridge-Token"
 	// mark begins the description of each subscription that this package makes.
 	mark = "Kept by Pipit, which undoes any change."
-	// pageSize is the largest that all brokers allow.
-	pageSize = 100
 )
 
 // Secret derives what notifications must carry from the site's token, since anyone
@@ -115,25 +112,15 @@ func remove(ctx context.Context, broker *ngsild.Client, id string) error {
 // with the wanted ids. It returns the ids that it deleted.
 func Prune(ctx context.Context, broker *ngsild.Client, endpoint string, wanted []string) (deleted []string, _ error) {
 	var stale []string
-	for offset, more := 0, true; more; offset += pageSize {
-		body, err := broker.Do(ctx, http.MethodGet, fmt.Sprintf("/subscriptions?limit=%d&offset=%d", pageSize, offset), nil)
-		if errors.Is(err, ngsild.ErrNotFound) { // the tenant
-			break
-		} else if err != nil {
+	for item, err := range List(ctx, broker, "/subscriptions", nil) {
+		if err != nil {
 			return nil, err
 		}
-		var page []json.RawMessage
-		if err := json.Unmarshal(body, &page); err != nil {
-			return nil, fmt.Errorf("reading the broker's subscriptions: %w", err)
+		var t terms
+		ours := json.Unmarshal(item, &t) == nil && strings.HasPrefix(t.Description, mark) && t.Notification.Endpoint.URI == endpoint
+		if ours && !slices.Contains(wanted, t.ID) {
+			stale = append(stale, t.ID)
 		}
-		for _, item := range page {
-			var t terms
-			ours := json.Unmarshal(item, &t) == nil && strings.HasPrefix(t.Description, mark) && t.Notification.Endpoint.URI == endpoint
-			if ours && !slices.Contains(wanted, t.ID) {
-				stale = append(stale, t.ID)
-			}
-		}
-		more = len(page) == pageSize
 	}
 	for i, id := range stale {
 		if err := remove(ctx, broker, id); err != nil {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/gopcua/opcua/id"
 	"github.com/gopcua/opcua/ua"
+
+	"github.com/pipit-fn/pipit/internal/uaclient/wire"
 )
 
 // change is a value on its way to the client that knows its variable by handle.
@@ -25,7 +27,6 @@ func (c changes) notification() *ua.ExtensionObject {
 
 // Encode knows only the values that [Server.Scan] makes: a double or else a status, and both times.
 func (c changes) Encode() ([]byte, error) {
-	const ticksBefore1970 = 11_644_473_600 * 10_000_000
 	le := binary.LittleEndian
 	b := le.AppendUint32(make([]byte, 0, 8+30*len(c)), uint32(len(c)))
 	for _, change := range c {
@@ -35,7 +36,7 @@ func (c changes) Encode() ([]byte, error) {
 		} else {
 			b = le.AppendUint32(b, uint32(v.Status))
 		}
-		ticks := uint64(v.SourceTimestamp.UnixNano()/100 + ticksBefore1970)
+		ticks := uint64(wire.Ticks(v.SourceTimestamp))
 		b = le.AppendUint64(le.AppendUint64(b, ticks), ticks)
 	}
 	return le.AppendUint32(b, 0), nil // no diagnostics

@@ -51,6 +51,8 @@ func ResultType(entityType string) Option {
 	return func(f *Function) {
 		if f.resultType == "" || entityType == "" {
 			f.misuse("ResultType needs a type, and applies only to OnEntity")
+		} else if _, err := (ngsild.Entity{ID: "urn:result", Type: entityType}).MarshalJSON(); err != nil {
+			f.misuse("%v", err)
 		}
 		f.resultType = entityType
 	}
@@ -65,11 +67,7 @@ func defaultResultType(name string) string {
 }
 
 func (f *Function) serveEntity(ctx context.Context, c *call, run func(context.Context, ngsild.Entity) (ngsild.Entity, error)) ([]byte, error) {
-	var source ngsild.Entity
-	err := source.UnmarshalJSON(c.body)
-	if err != nil { // the slower way passes over a byte order mark, and says where the syntax is wrong
-		source, err = decodeJSON[ngsild.Entity](c.body)
-	}
+	source, err := decodeJSON[ngsild.Entity](c.body)
 	if err == nil {
 		err = ngsild.CheckID(source.ID)
 	}

@@ -149,8 +149,11 @@ func TestContext(t *testing.T) {
 func TestMisusePanicsWithTheCause(t *testing.T) {
 	length := func(_ context.Context, text string) (int, error) { return len(text), nil }
 	for cause, construct := range map[string]func(){
-		"cannot name a function":             func() { faas.JSON("My Function", echo) },
-		"string is not a struct":             func() { faas.OnEntity("a", echo) },
+		"cannot name a function": func() { faas.JSON("My Function", echo) },
+		"string is not a struct": func() { faas.OnEntity("a", echo) },
+		`type "A&B" holds`: func() {
+			faas.OnEntity("a", func(context.Context, pump) (volume, error) { return volume{}, nil }, faas.ResultType("A&B"))
+		},
 		"applies only to OnEntity":           func() { faas.JSON("a", echo, faas.ResultType("T")) },
 		"a returns int, but b takes string":  func() { faas.Bundle(faas.Step("a", length), faas.Step("b", echo)) },
 		"b was not made by Step":             func() { faas.Bundle(faas.Step("a", echo), faas.JSON("b", echo)) },

@@ -53,7 +53,12 @@ func decodeJSON[T any](data []byte) (T, error) {
 		}
 		return value, errors.New("the input is empty; send JSON")
 	}
-	err := json.Unmarshal(data, &value)
+	var err error
+	if own, ok := any(&value).(json.Unmarshaler); ok && json.Valid(data) {
+		err = own.UnmarshalJSON(data) // which spares a second pass, to find the value's end
+	} else {
+		err = json.Unmarshal(data, &value)
+	}
 	if err == nil {
 		return value, nil
 	}

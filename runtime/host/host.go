@@ -41,3 +41,11 @@ func CheckName(name string) error {
 	}
 	return nil
 }
+
+// CheckTenant reports why name cannot be sent as a tenant's, or returns nil.
+func CheckTenant(name string) error {
+	if strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return fmt.Errorf("the tenant %q must be ASCII without spaces", name)
+	}
+	return nil
+}

@@ -82,7 +82,7 @@ func (c *Client) WithLDContext(contextURL string) (*Client, error) {
 
 func isHTTP(u *url.URL) bool { return u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") }
 
-// LDContext is the URL of the @context that c names, if any.
+// LDContext is the URL of the @context that c names, if any. A subscription needs it as its jsonldContext.
 func (c *Client) LDContext() string {
 	if c == nil {
 		return ""
@@ -105,16 +105,9 @@ func (c *Client) Close() {
 	}
 }
 
-// Do makes a request that the client has no method for, and returns the body of a
-// 2xx answer. The path is what follows /ngsi-ld/v1, and body may be nil.
-func (c *Client) Do(ctx context.Context, method, path string, body json.RawMessage) (json.RawMessage, error) {
-	_, answer, err := c.do(ctx, method, path, body)
-	return answer, err
-}
-
 // get decodes the answer to a GET into target.
 func (c *Client) get(ctx context.Context, path string, target any) error {
-	_, body, err := c.do(ctx, http.MethodGet, path, nil)
+	body, err := c.Do(ctx, http.MethodGet, path, nil)
 	if err != nil {
 		return err
 	}
@@ -124,13 +117,16 @@ func (c *Client) get(ctx context.Context, path string, target any) error {
 	return nil
 }
 
-func (c *Client) do(ctx context.Context, method, path string, body []byte) (int, []byte, error) {
+// Do makes a request that the client has no method for, and returns the body of a
+// 2xx answer. The path is what follows /ngsi-ld/v1, and body may be nil. If the
+// broker refuses some entities of a batch, the error joins an [*Error] for each.
+func (c *Client) Do(ctx context.Context, method, path string, body json.RawMessage) (json.RawMessage, error) {
 	if c == nil {
-		return 0, nil, ErrNoBroker
+		return nil, ErrNoBroker
 	}
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
 	req.Header.Set("Accept", "application/json")
 	if body != nil {
@@ -144,17 +140,19 @@ func (c *Client) do(ctx context.Context, method, path string, body []byte) (int,
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return 0, nil, fmt.Errorf("calling the broker: %w", err)
+		return nil, fmt.Errorf("calling the broker: %w", err)
 	}
 	defer func() { _ = resp.Body.Close() }()
 	answer, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse+1))
 	switch {
 	case err != nil:
-		return 0, nil, fmt.Errorf("reading the broker's answer: %w", err)
+		return nil, fmt.Errorf("reading the broker's answer: %w", err)
 	case len(answer) > maxResponse:
-		return 0, nil, fmt.Errorf("the broker's answer is over %d MiB", maxResponse>>20)
+		return nil, fmt.Errorf("the broker's answer is over %d MiB", maxResponse>>20)
 	case resp.StatusCode/100 != 2:
-		return 0, nil, parseError(resp.StatusCode, answer)
+		return nil, parseError(resp.StatusCode, answer)
+	case resp.StatusCode == http.StatusMultiStatus:
+		return answer, refusals(answer)
 	}
-	return resp.StatusCode, answer, nil
+	return answer, nil
 }

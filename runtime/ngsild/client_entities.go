@@ -14,8 +14,6 @@ import (
 // pageSize is the largest that all brokers allow.
 const pageSize = 100
 
-const upsertPath = "/entityOperations/upsert?options="
-
 // Upsert creates the entities or replaces the attributes given, keeping their
 // others. If the broker refuses some, the error joins an [*Error] for each.
 //
@@ -42,19 +40,12 @@ func (c *Client) upsert(ctx context.Context, mode string, entities []Entity) err
 		}
 		separator = ','
 	}
-	return refusals(c.do(ctx, http.MethodPost, upsertPath+mode, append(body, ']')))
+	_, err := c.Do(ctx, http.MethodPost, "/entityOperations/upsert?options="+mode, append(body, ']'))
+	return err
 }
 
-// UpsertJSON is [Client.Upsert] for an array of entities that is already encoded.
-func (c *Client) UpsertJSON(ctx context.Context, entities json.RawMessage) error {
-	return refusals(c.do(ctx, http.MethodPost, upsertPath+"update", entities))
-}
-
-// refusals reads the answer to an upsert.
-func refusals(status int, body []byte, err error) error {
-	if err != nil || status != http.StatusMultiStatus {
-		return err
-	}
+// refusals reads the 207 of a batch.
+func refusals(body []byte) error {
 	var result struct {
 		Errors []struct {
 			EntityID string `json:"entityId"`
@@ -88,25 +79,16 @@ type Query struct {
 
 // Entities yields the entities that match, a page at a time. It ends after the first error.
 func (c *Client) Entities(ctx context.Context, query Query) iter.Seq2[Entity, error] {
-	return pages[Entity](ctx, c, query)
-}
-
-// EntitiesJSON is [Client.Entities] without the decoding.
-func (c *Client) EntitiesJSON(ctx context.Context, query Query) iter.Seq2[json.RawMessage, error] {
-	return pages[json.RawMessage](ctx, c, query)
-}
-
-func pages[T Entity | json.RawMessage](ctx context.Context, c *Client, query Query) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
+	return func(yield func(Entity, error) bool) {
 		params := url.Values{"type": {query.Type}, "limit": {strconv.Itoa(pageSize)}}
 		if query.Q != "" {
 			params.Set("q", query.Q)
 		}
 		for offset := 0; ; offset += pageSize {
 			params.Set("offset", strconv.Itoa(offset))
-			var page []T
+			var page []Entity
 			if err := c.get(ctx, "/entities?"+params.Encode(), &page); err != nil {
-				yield(*new(T), err)
+				yield(Entity{}, err)
 				return
 			}
 			for _, e := range page {

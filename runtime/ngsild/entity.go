@@ -31,7 +31,7 @@ func (e Entity) ObservedAt() time.Time {
 	return latest
 }
 
-// MarshalJSON writes the normalized form. It refuses an id, name or value that
+// MarshalJSON writes the normalized form. It refuses an id, type, name or value that
 // a broker would refuse, with a clearer message than the broker's.
 func (e Entity) MarshalJSON() ([]byte, error) { return e.appendJSON(make([]byte, 0, 1024)) }
 
@@ -41,6 +41,8 @@ func (e Entity) appendJSON(b []byte) ([]byte, error) {
 	}
 	if e.Type == "" {
 		return nil, fmt.Errorf("entity %s has no type", e.ID)
+	} else if err := checkRunes("type", e.Type, notInNames); err != nil {
+		return nil, err
 	}
 	b = appendText(append(b, `{"id":`...), e.ID)
 	b, err := appendAttributes(appendText(append(b, `,"type":`...), e.Type), e.Attributes)

@@ -33,18 +33,7 @@ func CheckName(name string) error {
 	return checkRunes("attribute name", name, notInNames)
 }
 
-// CheckType reports a character that the type of an entity cannot have, or returns nil.
-func CheckType(name string) error { return checkRunes("type", name, notInNames) }
-
 const notInNames = `=[]&?"'`
-
-// CheckTenant reports why name cannot be sent as a tenant's, or returns nil.
-func CheckTenant(name string) error {
-	if strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return fmt.Errorf("the tenant %q must be ASCII without spaces", name)
-	}
-	return nil
-}
 
 func checkRunes(what, text, forbidden string) error {
 	for _, r := range text {

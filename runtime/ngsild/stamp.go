@@ -18,11 +18,6 @@ const (
 // latest write. Values with an earlier one belong to sensors that are no longer written.
 const WindowStamp = "windowStamp"
 
-// Reserved reports whether Pipit or a broker reads a meaning into an attribute's name, so that no sensor can have it.
-func Reserved(name string) bool {
-	return name == ResultStamp || name == WindowStamp || name == "location" || name == "observationSpace" || name == "operationSpace"
-}
-
 // Stamp identifies one write of an entity, however often it is delivered.
 type Stamp struct {
 	// Epoch changes when the writer starts without its earlier data.

@@ -132,7 +132,7 @@ func writeText(b *ua.Buffer, text string, t ua.TypeID) (fits bool) {
 		return err == nil
 	case ua.TypeIDDateTime:
 		at, err := time.Parse(time.RFC3339Nano, text)
-		ticks := (at.Unix()+secondsBefore1970)*ticksPerSecond + int64(at.Nanosecond()/100)
+		ticks := Ticks(at)
 		b.WriteInt64(ticks)
 		return err == nil && fromTicks(ticks).Equal(at)
 	case ua.TypeIDGUID:

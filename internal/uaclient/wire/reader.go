@@ -83,6 +83,11 @@ func (r *Reader) Bytes() []byte {
 // OPC UA counts ticks of 100 ns from 1601 to the end of 9999.
 const ticksPerSecond, secondsBefore1970, lastTick = 10_000_000, 11_644_473_600, 2_650_467_743_990_000_000
 
+// Ticks returns a time as OPC UA counts it.
+func Ticks(at time.Time) int64 {
+	return (at.Unix()+secondsBefore1970)*ticksPerSecond + int64(at.Nanosecond()/100)
+}
+
 func fromTicks(ticks int64) time.Time {
 	ticks = min(max(ticks, 0), lastTick)
 	return time.Unix(ticks/ticksPerSecond-secondsBefore1970, ticks%ticksPerSecond*100).UTC()
