@@ -112,6 +112,11 @@ func TestWeightsListedAsInputsAreNotPorts(t *testing.T) {
 	checkRun(t, mustParse(t, passThrough(initializer("x", tensorFields(m23)), input("x", onnx.Float32))), m23)
 }
 
+func TestUint32WeightsInTheirOwnField(t *testing.T) {
+	weights := initializer("x", varints(1, 2), varints(2, onnx.Uint32), varints[int64](11, 7, 1<<32-1))
+	checkRun(t, mustParse(t, modelFile(13, weights, output("x", onnx.Uint32))), list(7, 1<<32-1))
+}
+
 func TestMetadata(t *testing.T) {
 	m := mustParse(t, append(passThrough(input("x", onnx.Float32)), nested(14, text(1, "threshold"), text(2, "0.25"))...))
 	if got, ok := m.Metadata("threshold"); got != "0.25" || !ok {

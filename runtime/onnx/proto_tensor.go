@@ -86,7 +86,7 @@ func decodeTensor(tensor field) *tensorProto {
 			t.typ = DataType(f.integer())
 		case 4:
 			t.raw = f.appendFixed(t.raw, Float32)
-		case 5, 7:
+		case 5, 7, 11:
 			t.ints = f.appendInts(t.ints)
 		case 6:
 			t.strings = append(t.strings, f.text())
