@@ -2,6 +2,7 @@ package geotiff_test
 
 import (
 	"errors"
+	"fmt"
 	"image"
 	"math"
 	"os"
@@ -58,6 +59,25 @@ func TestGDALsFiles(t *testing.T) {
 		if _, err := geotiff.Open(data[:len(data)-20]); err == nil || !strings.Contains(err.Error(), "cut short") {
 			t.Errorf("%s, truncated: %v", name, err)
 		}
+	}
+}
+
+func TestAlphaOfTheNoDataValueIsOpaque(t *testing.T) {
+	pixels := [][2]uint16{{7, 65535}, {7, 0}, {65535, 65535}} // grey and alpha
+	im, err := geotiff.Open(firetest.TIFF{
+		Size: image.Pt(len(pixels), 1), Bands: 2, Sample: func(x, _, band int) uint16 { return pixels[x][band] },
+		Tags: map[uint16]firetest.Tag{338: firetest.Shorts(2), 42113: firetest.Text("65535")},
+	}.Bytes())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got string
+	err = im.Rows([]int{0}, func(_ int, rows [][]float32) error {
+		got = fmt.Sprint(rows)
+		return nil
+	})
+	if want := "[[7 NaN NaN]]"; err != nil || got != want {
+		t.Errorf("got %s, %v, want %s", got, err, want)
 	}
 }
 

@@ -18,10 +18,13 @@ func (im *Image) Rows(bands []int, each func(y int, rows [][]float32) error) err
 	if im.Alpha >= 0 && !slices.Contains(bands, im.Alpha) {
 		bands = append(slices.Clone(bands), im.Alpha)
 	}
-	samples := newScanner(im.samples, bands, im.NoData)
+	samples := newScanner(im.samples, bands)
+	for i := range wanted { // not alpha, whose opaque may be the same number
+		samples.noData[i] = float32(im.NoData)
+	}
 	scanners, masks := []*scanner{samples}, slices.Clone(samples.rows[wanted:])
 	if im.mask != nil {
-		mask := newScanner(im.mask, []int{0}, math.NaN())
+		mask := newScanner(im.mask, []int{0})
 		scanners, masks = append(scanners, mask), append(masks, mask.rows[0])
 	}
 	for y := range im.Size.Y {
@@ -51,14 +54,14 @@ func (im *Image) Rows(bands []int, each func(y int, rows [][]float32) error) err
 type scanner struct {
 	*layout
 	wanted       []int
-	noData       float32
+	noData       []float32 // for each of those, or NaN
 	streams      []stream
 	raw, shuffle []byte
 	rows         [][]float32
 }
 
-func newScanner(l *layout, bands []int, noData float64) *scanner {
-	s := &scanner{layout: l, wanted: bands, noData: float32(noData), raw: make([]byte, l.rowBytes())}
+func newScanner(l *layout, bands []int) *scanner {
+	s := &scanner{layout: l, wanted: bands, noData: slices.Repeat([]float32{missing}, len(bands)), raw: make([]byte, l.rowBytes())}
 	s.streams = make([]stream, l.across()*len(bands))
 	for range bands {
 		s.rows = append(s.rows, make([]float32, l.size.X))
@@ -78,12 +81,12 @@ func (s *scanner) scan(y int) error {
 					return err
 				}
 			}
-			out := s.rows[i][left:min(left+s.chunk.X, s.size.X)]
+			out, noData := s.rows[i][left:min(left+s.chunk.X, s.size.X)], s.noData[i]
 			if present {
 				s.convert(out, band%s.stride())
 			}
 			for x, v := range out {
-				if !present || v == s.noData {
+				if !present || v == noData {
 					out[x] = missing
 				}
 			}
