@@ -4,26 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 )
-
-var errFileTooLarge = fmt.Errorf("the model is over the limit of %d MiB", maxFileBytes>>20)
-
-func readFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close() //nolint:errcheck // nothing was written
-	if info, err := f.Stat(); err == nil && info.Size() > maxFileBytes {
-		return nil, fmt.Errorf("%s: %w", path, errFileTooLarge)
-	}
-	// A pipe reports no size. The extra byte lets parse see that it overran.
-	return io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-}
 
 // readExternal fills in the tensors that the model at path keeps in other files.
 func readExternal(path string, tensors []*tensorProto) error {

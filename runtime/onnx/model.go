@@ -3,6 +3,8 @@ package onnx
 import (
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 )
 
@@ -14,20 +16,6 @@ type Model struct {
 	// One of these runs it.
 	program *program
 	session *session
-}
-
-// A Port describes one input or output of a model.
-type Port struct {
-	Name string
-	// Shape has -1 for a dynamic dimension, such as the batch, and is nil if
-	// the model declares no shape. Exporters get the shapes of outputs wrong,
-	// so for those rely on the Tensor that Run returns.
-	Shape []int
-	Type  DataType
-	// Classes is set for an output of ZipMap, in which scikit-learn's classifiers
-	// end. That comes as a Float32 tensor with a column for each of these.
-	// Integer labels are in decimal.
-	Classes []string
 }
 
 // Load reads the ONNX file at path, with any external data in its folder, and prepares it to run.
@@ -123,48 +111,17 @@ func (m *Model) RunInto(outputs []Tensor, inputs ...Tensor) ([]Tensor, error) {
 	return outputs, nil
 }
 
-// check reports why t cannot be fed to the port. Kernels rely on it: they take
-// a tensor's length to agree with its shape.
-func (p *Port) check(t *Tensor) error {
-	fits := func(want, got int) bool { return want == got || want == -1 }
-	if p.Shape != nil && !slices.EqualFunc(p.Shape, t.Shape, fits) {
-		return fmt.Errorf("got shape %s, want %s", formatShape(t.Shape), formatShape(p.Shape))
-	}
-	return checkElements(p.Type, t)
-}
+var errFileTooLarge = fmt.Errorf("the model is over the limit of %d MiB", maxFileBytes>>20)
 
-func newPort(p portProto) (Port, error) {
-	if p.form != formTensor {
-		return Port{}, unsupported("sequence, map or other value that is not a tensor")
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
 	}
-	// Callers size their buffers by a port's shape, so it obeys the limits too.
-	smallest := slices.Clone(p.shape)
-	for i, dim := range smallest {
-		smallest[i] = max(dim, 1)
+	defer f.Close() //nolint:errcheck // nothing was written
+	if info, err := f.Stat(); err == nil && info.Size() > maxFileBytes {
+		return nil, fmt.Errorf("%s: %w", path, errFileTooLarge)
 	}
-	if _, err := checkedSize(smallest); err != nil {
-		return Port{}, err
-	}
-	return Port{Name: p.name, Shape: toInts(p.shape), Type: p.typ}, p.typ.check()
-}
-
-func classesPort(name string, classes []string) Port {
-	return Port{Name: name, Shape: []int{-1, len(classes)}, Type: Float32, Classes: classes}
-}
-
-// feeds returns the inputs that a caller gives. Some exporters list the weights among them too.
-func (g *graphProto) feeds() []portProto {
-	weights := map[string]bool{}
-	for _, t := range g.initializers {
-		weights[t.name] = true
-	}
-	return slices.DeleteFunc(slices.Clone(g.inputs), func(p portProto) bool { return weights[p.name] })
-}
-
-func clonePorts(ports []Port) []Port {
-	ports = slices.Clone(ports)
-	for i := range ports {
-		ports[i].Shape, ports[i].Classes = slices.Clone(ports[i].Shape), slices.Clone(ports[i].Classes)
-	}
-	return ports
+	// A pipe reports no size. The extra byte lets parse see that it overran.
+	return io.ReadAll(io.LimitReader(f, maxFileBytes+1))
 }
