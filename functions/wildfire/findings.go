@@ -62,8 +62,11 @@ func MarksOf(m mask.Mask) Marks { return Marks{m.Size.X, m.Size.Y, deflate(m.Bit
 
 // Mask returns the mask, which is of no size if nothing was found.
 func (m Marks) Mask() (mask.Mask, error) {
-	bits, err := inflate(m.packed, (m.Width+7)/8*m.Height)
-	return mask.Mask{Size: image.Pt(m.Width, m.Height), Bits: bits}, err
+	marks := mask.New(image.Pt(m.Width, m.Height))
+	if err := inflate(marks.Bits, m.packed); err != nil {
+		return mask.Mask{}, err
+	}
+	return marks, nil
 }
 
 // EncodeState implements faas.Binary.

@@ -31,12 +31,12 @@ type Scale struct {
 type Infrared struct {
 	Box         Box
 	Calibration Calibration
-	// Counts has the rows of Bounds, for each band.
+	// Counts has the rows of the box with its rim, for each band.
 	Counts [3][]uint16
 }
 
-// Bounds returns the box with its rim.
-func (in *Infrared) Bounds() image.Rectangle { return in.Box.Rect().Inset(-1) }
+// bounds returns the box with its rim.
+func (in *Infrared) bounds() image.Rectangle { return in.Box.Rect().Inset(-1) }
 
 // reflectance is NaN for a missing sample, which so fails every test.
 func (in *Infrared) reflectance(band, i int) float64 {

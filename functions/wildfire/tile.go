@@ -48,8 +48,8 @@ func PhotoTile(box Box, peers int, p photo.Picture) Tile {
 // Picture returns the pixels of a tile that PhotoTile made.
 func (t Tile) Picture() (photo.Picture, error) {
 	p, n := photo.New(image.Pt(t.Width, t.Height)), t.Width*t.Height
-	planes, err := inflate(t.packed, 3*n)
-	if err != nil {
+	planes := make([]byte, 3*n)
+	if err := inflate(planes, t.packed); err != nil {
 		return photo.Picture{}, err
 	}
 	var green, red, blue uint8
@@ -62,7 +62,7 @@ func (t Tile) Picture() (photo.Picture, error) {
 
 // InfraredTile returns a tile of the given samples.
 func InfraredTile(in Infrared) Tile {
-	size, n := in.Bounds().Size(), len(in.Counts[0])
+	size, n := in.bounds().Size(), len(in.Counts[0])
 	planes := make([]byte, 6*n)
 	for band, counts := range in.Counts {
 		var previous uint16
@@ -78,11 +78,11 @@ func InfraredTile(in Infrared) Tile {
 // Infrared returns the samples of a tile that InfraredTile made.
 func (t Tile) Infrared(c Calibration) (Infrared, error) {
 	in, n := Infrared{Box: t.Box, Calibration: c}, t.Width*t.Height
-	if in.Bounds().Size() != image.Pt(t.Width, t.Height) {
+	if in.bounds().Size() != image.Pt(t.Width, t.Height) {
 		return Infrared{}, fmt.Errorf("the tile at (%d, %d) is not an infrared one", t.Box.X, t.Box.Y)
 	}
-	planes, err := inflate(t.packed, 6*n)
-	if err != nil {
+	planes := make([]byte, 6*n)
+	if err := inflate(planes, t.packed); err != nil {
 		return Infrared{}, err
 	}
 	for band := range in.Counts {
@@ -116,10 +116,10 @@ func deflate(data []byte, planes int) []byte {
 	return bytes.Clone(out.Bytes())
 }
 
-func inflate(packed []byte, size int) ([]byte, error) {
-	data := make([]byte, size)
+// inflate fills data.
+func inflate(data, packed []byte) error {
 	if _, err := io.ReadFull(flate.NewReader(bytes.NewReader(packed)), data); err != nil {
-		return nil, fmt.Errorf("the stored pixels are damaged: %w", err)
+		return fmt.Errorf("the stored pixels are damaged: %w", err)
 	}
-	return data, nil
+	return nil
 }

@@ -83,8 +83,8 @@ type Settings struct {
 
 func (m *Model) logit(h *histogram) float64 { return m.bias + dot(m.weights, h.features(m.Roots)) }
 
-// CreditKey is the metadata entry that credits the photos' authors.
-const CreditKey = "credit"
+// creditKey is the metadata entry that credits the photos' authors.
+const creditKey = "credit"
 
 // ONNX returns a standard file that takes one picture, [1, 3, side, side] from 0 to 1,
 // and returns the probability of fire. The histogram is part of its graph.
@@ -123,7 +123,7 @@ func (m *Model) ONNX(credit string) []byte {
 	})
 	g.SetMetadata(classifier.MetadataKey, string(metadata))
 	if credit != "" {
-		g.SetMetadata(CreditKey, credit)
+		g.SetMetadata(creditKey, credit)
 	}
 	return g.Bytes()
 }

@@ -18,7 +18,7 @@ import (
 
 // Classifier is a model, ready to use. It is safe for concurrent use.
 type Classifier struct {
-	// Metadata has every default filled in.
+	// Metadata is the model's own, with the settings applied. Threshold is never left at 0.
 	Metadata
 	// Notes say what was assumed about the model.
 	Notes []string

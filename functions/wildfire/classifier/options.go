@@ -17,7 +17,7 @@ const (
 )
 
 // Metadata says how to use a model. All but Version may be left out, and a setting
-// of the same name overrides each of those.
+// of the same name overrides each of those but NeedsFlame.
 type Metadata struct {
 	Version int `json:"version"`
 	// Layout is "nchw" or "nhwc", and Side the pixels each way, where the input's shape does not say.

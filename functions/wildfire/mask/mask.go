@@ -54,8 +54,8 @@ func (m Mask) Within(r image.Rectangle) iter.Seq2[int, int] {
 	}
 }
 
-// Coarse returns a mask with a pixel for each square of cell×cell, marked if any in that is.
-func (m Mask) Coarse(cell int) Mask {
+// coarse returns a mask with a pixel for each square of cell×cell, marked if any in that is.
+func (m Mask) coarse(cell int) Mask {
 	out := New(image.Pt((m.Size.X+cell-1)/cell, (m.Size.Y+cell-1)/cell))
 	for x, y := range m.All() {
 		out.Mark(x/cell, y/cell)
@@ -73,7 +73,7 @@ type Groups struct {
 // Groups lays a grid over the mask, and joins marked cells that touch. The cells
 // have the given side, doubled until there are no more groups than most, which is at most 255.
 func (m Mask) Groups(cell, most int) Groups {
-	for cells := m.Coarse(cell); ; cells, cell = cells.Coarse(2), 2*cell {
+	for cells := m.coarse(cell); ; cells, cell = cells.coarse(2), 2*cell {
 		g := Groups{cell: cell, width: cells.Size.X, labels: make([]uint8, cells.Size.X*cells.Size.Y)}
 		if g.label(cells, most) {
 			return g

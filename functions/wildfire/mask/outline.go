@@ -18,7 +18,7 @@ const longestEdge = 64
 // Outline returns shapes that cover every marked pixel, with at most the given number
 // of corners in all. They are exact if cell is 1. Otherwise they follow a grid of that side.
 func (m Mask) Outline(corners int) (shapes []Shape, cell int) {
-	for cells, cell := m, 1; ; cells, cell = cells.Coarse(2), 2*cell {
+	for cells, cell := m, 1; ; cells, cell = cells.coarse(2), 2*cell {
 		rings, ok := cells.rings(max(4, corners))
 		if !ok {
 			continue

@@ -13,8 +13,8 @@ import (
 
 // The limits on an image's size.
 const (
-	MaxPixels = 250_000_000
-	MaxSide   = 1 << 16
+	maxPixels = 250_000_000
+	maxSide   = 1 << 16
 )
 
 // CheckSize reports why an image of this size is not decoded, or returns nil.
@@ -22,8 +22,8 @@ func CheckSize(size image.Point) error {
 	switch {
 	case min(size.X, size.Y) < 1:
 		return fmt.Errorf("it is %d×%d pixels", size.X, size.Y)
-	case max(size.X, size.Y) > MaxSide || int64(size.X)*int64(size.Y) > MaxPixels:
-		return fmt.Errorf("it is %d×%d pixels, over the limit of %d million, or %d on a side; cut it into parts", size.X, size.Y, MaxPixels/1_000_000, MaxSide)
+	case max(size.X, size.Y) > maxSide || int64(size.X)*int64(size.Y) > maxPixels:
+		return fmt.Errorf("it is %d×%d pixels, over the limit of %d million, or %d on a side; cut it into parts", size.X, size.Y, maxPixels/1_000_000, maxSide)
 	}
 	return nil
 }

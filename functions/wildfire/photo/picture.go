@@ -134,7 +134,7 @@ type reducer struct {
 	size image.Point
 	// columns and rows give each pixel of the source its pixel in the copy.
 	columns, rows []int
-	// Under MaxPixels, no more than 49 pixels share a sum.
+	// Under maxPixels, no more than 64 pixels share a sum.
 	sums []uint16
 }
 
