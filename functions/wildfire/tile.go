@@ -1,12 +1,8 @@
 package wildfire
 
 import (
-	"bytes"
-	"compress/flate"
 	"fmt"
 	"image"
-	"io"
-	"sync"
 
 	"github.com/pipit-fn/pipit/functions/wildfire/photo"
 )
@@ -95,31 +91,4 @@ func (t Tile) Infrared(c Calibration) (Infrared, error) {
 		}
 	}
 	return in, nil
-}
-
-var deflaters = sync.Pool{New: func() any {
-	w, _ := flate.NewWriter(nil, flate.BestSpeed) // the level is valid
-	return w
-}}
-
-// deflate ends a block after each plane, so that each gets a code of its own.
-func deflate(data []byte, planes int) []byte {
-	w := deflaters.Get().(*flate.Writer)
-	defer deflaters.Put(w)
-	out, size := bytes.NewBuffer(make([]byte, 0, len(data)+64)), len(data)/planes
-	w.Reset(out)
-	for i := range planes { // a buffer takes every write
-		_, _ = w.Write(data[i*size:][:size])
-		_ = w.Flush()
-	}
-	_ = w.Close()
-	return bytes.Clone(out.Bytes())
-}
-
-// inflate fills data.
-func inflate(data, packed []byte) error {
-	if _, err := io.ReadFull(flate.NewReader(bytes.NewReader(packed)), data); err != nil {
-		return fmt.Errorf("the stored pixels are damaged: %w", err)
-	}
-	return nil
 }
