@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/pipit-fn/pipit/bench/internal/balancer"
 )
@@ -22,8 +21,7 @@ func threeProviders(address, function string, idempotent bool) balancer.Site {
 func (b bench) proxy(ctx context.Context) error {
 	nginx, err := balancer.PlainNginx.Find(ctx)
 	if err != nil {
-		fmt.Println("proxy: skipped, as", err)
-		return nil
+		return skipError(err.Error())
 	}
 	binary, pipitErr := b.pipitBinary(ctx)
 	bare, bareErr := b.bare(ctx)

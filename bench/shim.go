@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -18,8 +17,7 @@ import (
 func (b bench) shim(ctx context.Context) error {
 	binary, found := processor.Real()
 	if !found {
-		fmt.Println("shim: skipped, as neither nuclio-processor nor processor is on PATH")
-		return nil
+		return skipError("neither nuclio-processor nor processor is on PATH")
 	}
 	shimDir, pluginDir := filepath.Join(b.dir, "shim"), filepath.Join(b.dir, "plugin")
 	f, err := builder.InFolder(noopDir)

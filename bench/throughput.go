@@ -19,8 +19,7 @@ const connections = 32
 // throughput has the two take turns, so that a slow spell of the machine hits both.
 func (b bench) throughput(ctx context.Context, ours, baseline process.Server, path string) error {
 	if _, err := exec.LookPath("wrk"); err != nil {
-		fmt.Printf("%s: skipped, as wrk is not on PATH\n", ours.Name)
-		return nil
+		return skipError("wrk is not on PATH")
 	}
 	var both [2]*process.Running
 	for i, s := range []process.Server{ours, baseline} {
