@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/pipit-fn/pipit/bench/internal/process"
@@ -28,6 +27,9 @@ triggers: [{name: windows, type: Machine, function: anomaly}, {name: findings, t
 // factoryPublishing is half a window. The default would make a message of each row.
 const factoryPublishing = 250 * time.Millisecond
 
+// factoryRows is the gateway's default length of a window.
+const factoryRows = 10
+
 var factoryParts = []string{"gateway", "broker", "bridge", "proxy"}
 
 // factory is many casting lines, each with an OPC UA server in this process. All else is a
@@ -39,15 +41,18 @@ type factory struct {
 
 	stopMachines context.CancelFunc
 	playing      sync.WaitGroup
-	// changes counts the values that the machines have reported.
-	changes atomic.Int64
+	// made is by entity, and may be read once the playing has ended.
+	made map[string]*output
 }
+
+// output is a machine's scans, and the values in them that had changed.
+type output struct{ rows, values int64 }
 
 // withFactory starts one, and stops it after use.
 func (b bench) withFactory(ctx context.Context, machines int, use func(context.Context, *factory) error) error {
 	defer debug.SetGCPercent(debug.SetGCPercent(400)) // the machines share the cores with what is measured
 	ctx, stop := context.WithCancel(ctx)
-	f := &factory{plant: b.newPlant(fmt.Sprint("factory-", machines))}
+	f := &factory{plant: b.newPlant(fmt.Sprint("factory-", machines)), made: map[string]*output{}}
 	defer func() { stop(); f.playing.Wait(); f.running.Wait() }()
 	if err := f.start(ctx, machines); err != nil {
 		return err
@@ -91,7 +96,8 @@ func (f *factory) start(ctx context.Context, machines int) error {
 
 // addMachine returns its configuration. It plays from begin until playing ends, out of step with the others.
 func (f *factory) addMachine(ctx, playing context.Context, i, of int, begin <-chan struct{}) (string, error) {
-	caster := machine.Caster(uint64(i))
+	caster, entity, made := machine.Caster(uint64(i)), fmt.Sprint("urn:ngsi-ld:Machine:caster-", i), new(output)
+	f.made[entity] = made
 	var variables []string
 	var sensors string
 	for _, s := range caster.Sensors {
@@ -105,22 +111,22 @@ func (f *factory) addMachine(ctx, playing context.Context, i, of int, begin <-ch
 		case <-begin:
 		case <-playing.Done():
 		}
-		if server.AwaitSubscriber(playing) != nil || !backoff.Sleep(playing, 10*caster.Period*time.Duration(i)/time.Duration(of)) {
+		if server.AwaitSubscriber(playing) != nil || !backoff.Sleep(playing, factoryRows*caster.Period*time.Duration(i)/time.Duration(of)) {
 			return
 		}
 		last := make([]float64, len(variables))
 		_ = caster.Play(playing, func(at time.Time, scan machine.Scan) error { // a failure shows as missing values
 			for n, value := range scan.Values {
 				if value != last[n] {
-					f.changes.Add(1)
+					made.values++
 				}
 			}
-			last = scan.Values
+			last, made.rows = scan.Values, made.rows+1
 			return server.Scan(ctx, at, scan.Values)
 		})
 		_ = server.AwaitDelivery(ctx)
 	})
-	return fmt.Sprintf("- {entity: 'urn:ngsi-ld:Machine:caster-%d', type: Machine, publishing: %s, endpoint: 'opc.tcp://%s', sensors: [%s]}\n", i, factoryPublishing, address, sensors), err
+	return fmt.Sprintf("- {entity: '%s', type: Machine, publishing: %s, endpoint: 'opc.tcp://%s', sensors: [%s]}\n", entity, factoryPublishing, address, sensors), err
 }
 
 // startProviders returns their configuration.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/pipit-fn/pipit/bench/internal/process"
@@ -52,6 +53,15 @@ func (s *sandbox) revive(ctx context.Context, killed bool) error {
 	again, err := s.server.StartAt(ctx, s.Address)
 	if err == nil {
 		s.Running = again
+	}
+	return err
+}
+
+// failure says which processes have ended, the providers' included. No fault may be under way.
+func (f *factory) failure() error {
+	err := f.plant.failure()
+	for _, s := range slices.Concat(f.providers[:]...) {
+		err = errors.Join(err, s.Err())
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -17,8 +18,6 @@ import (
 const (
 	soakMachines, soakFifths = 200, 5
 	resultTarget             = 5 * time.Second
-	// settling is left out of the figures for processor time.
-	settling = 10 * time.Second
 )
 
 // soak runs a whole site for long, with its providers failing in turn.
@@ -60,39 +59,10 @@ func fifths(values []float64) (text string) {
 	return text
 }
 
-// scale sets what each part uses for few machines beside what it uses for many.
-func (b bench) scale(ctx context.Context) error {
-	const length = 30 * time.Second
-	type use struct{ cores, megabytes float64 }
-	var names []string
-	uses := map[string][]use{}
-	for _, machines := range []int{soakMachines / 10, soakMachines} {
-		err := b.withFactory(ctx, machines, func(ctx context.Context, f *factory) error {
-			backoff.Sleep(ctx, settling)
-			groups := f.groups()
-			before := make([]time.Duration, len(groups))
-			for i, g := range groups {
-				before[i] = g.cpu()
-			}
-			backoff.Sleep(ctx, length)
-			names = names[:0]
-			for i, g := range groups {
-				names = append(names, g.name)
-				uses[g.name] = append(uses[g.name], use{(g.cpu() - before[i]).Seconds() / length.Seconds(), g.memory()})
-			}
-			fmt.Printf("%d machines: ", machines)
-			return errors.Join(f.failure(), f.account(ctx))
-		})
-		if err != nil {
-			return err
-		}
-	}
-	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "for ten times the load\t% of a core\ttimes\tMB\ttimes")
-	for _, name := range names {
-		few, many := uses[name][0], uses[name][1]
-		fmt.Fprintf(w, "%s\t%.1f to %.1f\t%.1f\t%.0f to %.0f\t%.1f\n", name,
-			100*few.cores, 100*many.cores, many.cores/few.cores, few.megabytes, many.megabytes, many.megabytes/few.megabytes)
-	}
-	return w.Flush()
+// goroutinesOf is 0 if the process does not say.
+func goroutinesOf(r *process.Running) (n float64) {
+	metrics, _ := get(r, "/metrics")
+	_, rest, _ := strings.Cut("\n"+string(metrics), "\ngo_goroutines ")
+	_, _ = fmt.Sscan(rest, &n)
+	return n
 }

@@ -13,8 +13,8 @@ const longest = 60_000
 
 // Tally counts them. It is not safe for concurrent use.
 type Tally struct {
-	// Scored counts the windows with a result, Unjudged those of them without a
-	// score, and Holes the results that did not begin where the last ended.
+	// Scored counts the windows with a result, Unjudged those without a score that
+	// are not a machine's first, and Holes the results that did not begin where the last ended.
 	Scored, Unjudged, Holes int
 	// ByMs counts the results by the milliseconds since their window's end.
 	ByMs map[int]int
@@ -41,7 +41,7 @@ func (t *Tally) Add(upsert []byte, now time.Time) {
 		if !last.IsZero() && !e.WindowStart.Value.Equal(last) {
 			t.Holes++
 		}
-		if e.Verdict.Value == anomaly.Unknown {
+		if !last.IsZero() && e.Verdict.Value == anomaly.Unknown {
 			t.Unjudged++
 		}
 		t.Scored++
