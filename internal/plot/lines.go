@@ -2,8 +2,8 @@ package plot
 
 import "fmt"
 
-// Series is one line. It has a gap where a point is NaN or infinite, or is not
-// positive on a logarithmic axis. An X or Y without its partner is left out.
+// Series is one line. It has a gap where a point is NaN or infinite.
+// An X or Y without its partner is left out.
 type Series struct {
 	Name string
 	X, Y []float64
@@ -12,7 +12,6 @@ type Series struct {
 // Lines is a line chart with a legend. Up to 16 series each look different.
 type Lines struct {
 	Title, XLabel, YLabel string
-	LogY                  bool
 	Series                []Series
 }
 
@@ -31,13 +30,13 @@ func pen(i int) style {
 type point struct{ x, y float64 }
 
 // runs splits the series at the points that cannot be drawn.
-func (s Series) runs(logY bool) [][]point {
+func (s Series) runs() [][]point {
 	var runs [][]point
 	joined := false
 	for i := range min(len(s.X), len(s.Y)) {
 		p := point{s.X[i], s.Y[i]}
 		switch {
-		case !drawable(p.x) || !drawable(p.y) || logY && p.y < tiny:
+		case !drawable(p.x) || !drawable(p.y):
 			joined = false
 		case joined:
 			runs[len(runs)-1] = append(runs[len(runs)-1], p)
@@ -52,14 +51,11 @@ func (s Series) runs(logY bool) [][]point {
 func (l Lines) axes() (x, y axis, filled bool) {
 	var xs, ys []float64
 	for _, s := range l.Series {
-		for _, run := range s.runs(l.LogY) {
+		for _, run := range s.runs() {
 			for _, p := range run {
 				xs, ys = append(xs, p.x), append(ys, p.y)
 			}
 		}
-	}
-	if l.LogY {
-		return linearAxis(xs), logAxis(ys), len(xs) > 0
 	}
 	return linearAxis(xs), linearAxis(ys), len(xs) > 0
 }
@@ -86,7 +82,7 @@ func (l Lines) draw(c *canvas) float64 {
 		c.text((left+right)/2, (top+bottom)/2, "no data", centred)
 	}
 	for i := len(l.Series) - 1; i >= 0; i-- { // the first ends up on top
-		for _, run := range l.Series[i].runs(l.LogY) {
+		for _, run := range l.Series[i].runs() {
 			for j, p := range run {
 				run[j] = point{x.place(p.x, left, right), y.place(p.y, bottom, top)}
 			}

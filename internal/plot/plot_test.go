@@ -55,7 +55,7 @@ func TestAwkwardDataStaysInTheFrame(t *testing.T) {
 			bars.Bars = append(bars.Bars, Bar{Value: v, Margin: values[0]})
 		}
 		series := []Series{{X: values, Y: values}, {X: values}}
-		for _, chart := range parse(t, bars, Lines{Series: series}, Lines{Series: series, LogY: true}).Charts {
+		for _, chart := range parse(t, bars, Lines{Series: series}, Timeline{Strips: []Strip{{Values: values, Limit: new(1.0)}}}).Charts {
 			for _, r := range chart.Rects {
 				if r.X < 0 || r.Width < 0 || r.X+r.Width > width {
 					t.Errorf("%v: a bar at %+v", values, r)
@@ -91,8 +91,8 @@ func TestChartsAreStacked(t *testing.T) {
 }
 
 func TestALineHasGaps(t *testing.T) {
-	s := Series{X: []float64{1, 2, 3, 4, 5, 6, 7}, Y: []float64{1, 2, math.NaN(), 4, -5, 6, 7}}
-	chart := parse(t, Lines{LogY: true, Series: []Series{s}}).Charts[0]
+	s := Series{X: []float64{1, 2, 3, 4, 5, 6, 7}, Y: []float64{1, 2, math.NaN(), 4, math.Inf(-1), 6, 7}}
+	chart := parse(t, Lines{Series: []Series{s}}).Charts[0]
 	if len(chart.Curves) != 2 || len(chart.Dots) != 1 {
 		t.Errorf("got %d curves and %d dots, want 2 and 1", len(chart.Curves), len(chart.Dots))
 	}

@@ -133,7 +133,7 @@ func (s Strip) line(c *canvas, x func(row float64) float64, rows int, from, to f
 			outline.X, outline.Y = append(outline.X, x(float64(row)+0.5)), append(outline.Y, end)
 		}
 	}
-	for _, run := range outline.runs(false) {
+	for _, run := range outline.runs() {
 		c.curve(run, stroke(palette[0])+` stroke-width="0.9"`)
 	}
 	if s.Limit != nil && drawable(*s.Limit) {
