@@ -1,4 +1,4 @@
-// Package uapeer runs other people's OPC UA servers on loopback, for tests and benchmarks.
+// Package uapeer runs other people's OPC UA servers on loopback, for tests.
 //
 // Each offers every mode, the policies that are not deprecated, and every login. In
 // [Namespace] it has the object Machine, with [Variables], the method Repeat(String,
@@ -53,8 +53,8 @@ func (k Kind) variable() string {
 	return "PIPIT_" + strings.ToUpper(strings.ReplaceAll(string(k), "-", "_"))
 }
 
-// Installed says how to provide the server, if it is missing.
-func (k Kind) Installed() error {
+// installed says how to provide the server, if it is missing.
+func (k Kind) installed() error {
 	if _, err := os.Stat(os.Getenv(k.variable())); err != nil {
 		return fmt.Errorf("%s does not lead to %s; docs/opcua.md says how to install it", k.variable(), k)
 	}
@@ -108,9 +108,9 @@ type Peer struct {
 	answers chan int
 }
 
-// Start runs a server at a loopback address, and waits until it listens. It keeps its
+// start runs a server at a loopback address, and waits until it listens. It keeps its
 // files in dir; started there again, it has the same certificates. It ends with this process.
-func Start(kind Kind, address, dir string, options Options, log io.Writer) (*Peer, error) {
+func start(kind Kind, address, dir string, options Options, log io.Writer) (*Peer, error) {
 	at, err := netip.ParseAddrPort(address)
 	if err != nil || !at.Addr().IsLoopback() {
 		return nil, fmt.Errorf("%q is not a loopback address and port", address)
@@ -122,7 +122,7 @@ func Start(kind Kind, address, dir string, options Options, log io.Writer) (*Pee
 	}{options, at.Port(), at.Addr().String(), uri("server"), Namespace, Username, Password})
 	content := folder.Files{"settings.json": {Data: settings}}
 	scripts, _ := fs.Sub(files, "testdata") // the name is valid
-	if err := cmp.Or(err, kind.Installed(), content.Add(scripts, ".", "", nil)); err != nil {
+	if err := cmp.Or(err, kind.installed(), content.Add(scripts, ".", "", nil)); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(content.Write(dir), writeCertificates(dir, at.Addr())); err != nil {

@@ -15,7 +15,7 @@ import (
 // If the server is not installed the test skips, but fails in CI.
 func ForTest(t *testing.T, kind Kind, options Options) *Peer {
 	t.Helper()
-	if err := kind.Installed(); err != nil && os.Getenv("PIPIT_TEST_REQUIRE_PROGRAMS") == "" {
+	if err := kind.installed(); err != nil && os.Getenv("PIPIT_TEST_REQUIRE_PROGRAMS") == "" {
 		t.Skip(err)
 	}
 	return run(t, kind, testkit.FreeAddress(t), t.TempDir(), options)
@@ -31,7 +31,7 @@ func (p *Peer) Restart(t *testing.T, kind Kind, options Options) *Peer {
 func run(t *testing.T, kind Kind, address, dir string, options Options) *Peer {
 	t.Helper()
 	log := new(testkit.Buffer)
-	p, err := Start(kind, address, dir, options, log)
+	p, err := start(kind, address, dir, options, log)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, log)
 	}
