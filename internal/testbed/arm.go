@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/runtime/faas"
 	"github.com/pipit-fn/pipit/runtime/skylark"
@@ -164,20 +162,4 @@ func (a *arm) post(ctx context.Context, input []byte) (string, error) {
 		err = fmt.Errorf("%s: %s", resp.Status, body)
 	}
 	return resp.Header.Get(proxy.HeaderRunID), err
-}
-
-// settle waits until the runs' state is gone from every node.
-func (t *Testbed) settle(ctx context.Context) error {
-	waiting, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for i, n := range t.nodes {
-		left, err := n.store.client.DBSize(ctx).Result()
-		for left > 0 && backoff.Sleep(waiting, time.Millisecond) {
-			left, err = n.store.client.DBSize(ctx).Result()
-		}
-		if err != nil || left > 0 {
-			return fmt.Errorf("%d keys are left on %s: %w", left, names[i], cmp.Or(err, waiting.Err()))
-		}
-	}
-	return nil
 }

@@ -1,10 +1,14 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"runtime"
 	"runtime/metrics"
 	"time"
+
+	"github.com/pipit-fn/pipit/internal/backoff"
 )
 
 // usage is that of all the nodes together, the emulation of their links included.
@@ -47,4 +51,20 @@ func (t *Testbed) total(ctx context.Context, section string, names ...string) (s
 		sum += n.store.total(ctx, section, names...)
 	}
 	return sum
+}
+
+// settle waits until the runs' state is gone from every node.
+func (t *Testbed) settle(ctx context.Context) error {
+	waiting, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for i, n := range t.nodes {
+		left, err := n.store.client.DBSize(ctx).Result()
+		for left > 0 && backoff.Sleep(waiting, time.Millisecond) {
+			left, err = n.store.client.DBSize(ctx).Result()
+		}
+		if err != nil || left > 0 {
+			return fmt.Errorf("%d keys are left on %s: %w", left, names[i], cmp.Or(err, waiting.Err()))
+		}
+	}
+	return nil
 }

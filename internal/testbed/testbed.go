@@ -32,14 +32,6 @@ const (
 // names are also the nodes' addresses in keys.
 var names = []string{"sat-1", "sat-2", "sat-3", "sat-4", "sat-5", "sat-6", "sat-7", "cloud"}
 
-// The published figures, before they are sped up. How long the cloud's link stays was not published.
-const (
-	satelliteDelay, satelliteBandwidth = 10 * time.Millisecond, 90
-	cloudDelay, cloudBandwidth         = 50 * time.Millisecond, 30
-	maxRTT                             = 60 * time.Millisecond
-	cloudLinkLasts                     = 30 * time.Second
-)
-
 // Options adjust a [Testbed].
 type Options struct {
 	// Speed multiplies the links' bandwidth, and divides their delays, their lifetimes and the round-trip limit.
@@ -170,49 +162,6 @@ func (t *Testbed) relay(network *netem.Network, from, to int, target string) (st
 		return target, nil
 	}
 	return t.serve(func(l net.Listener) { network.Relay(t.ctx, l, from, to, target) })
-}
-
-func (t *Testbed) sped(d time.Duration) time.Duration { return time.Duration(float64(d) / t.Speed) }
-
-// links returns those of a moment, at which the cloud sees the satellite of that number. Its link is the last.
-func (t *Testbed) links(moment int) []netem.Link {
-	var links []netem.Link
-	for i := range satellites - 1 {
-		links = append(links, netem.Link{A: i, B: i + 1, Delay: t.sped(satelliteDelay), Bandwidth: satelliteBandwidth * t.Speed})
-	}
-	return append(links, netem.Link{A: moment % satellites, B: cloud, Delay: t.sped(cloudDelay), Bandwidth: cloudBandwidth * t.Speed})
-}
-
-func (t *Testbed) topology(links []netem.Link, until time.Time) *elect.Topology {
-	var nodes []elect.Node
-	for _, name := range names {
-		nodes = append(nodes, elect.Node{Name: name, Address: name, Type: elect.Satellite, Storage: true})
-	}
-	var described []elect.Link
-	for _, l := range links {
-		described = append(described, elect.Link{Source: names[l.A], Target: names[l.B], Latency: l.Delay, Bandwidth: l.Bandwidth})
-	}
-	nodes[cloud].Type, described[len(links)-1].Until = elect.Cloud, until
-	topology, _ := elect.NewTopology(nodes, described) // they are all listed
-	return topology
-}
-
-func (t *Testbed) setMoment(moment int) {
-	links := t.links(moment)
-	topology := t.topology(links, time.Now().Add(t.sped(cloudLinkLasts)))
-	t.network.SetLinks(links)
-	for _, n := range t.nodes {
-		n.elect.SetTopology(topology)
-	}
-}
-
-// orbit goes to a moment, and on from there until it is stopped.
-func (t *Testbed) orbit(moment int) (stop func()) {
-	t.setMoment(moment)
-	return t.repeat(t.sped(cloudLinkLasts), func() {
-		moment++
-		t.setMoment(moment)
-	})
 }
 
 // repeat does something after each interval, until it is stopped.
