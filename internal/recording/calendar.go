@@ -77,23 +77,3 @@ func (t *table) join(parts []*column, heading string, n *notes, spell func(cells
 	n.addf("read the columns %s as the %s", joined.name, heading)
 	return true
 }
-
-// fillDown gives a row without a time that of the row above, or else of the first that has one.
-func (c *column) fillDown(n *notes) {
-	if c.kinds[kindMissing] == 0 {
-		return
-	}
-	var cells []string
-	for _, cell := range c.cells() {
-		cells = append(cells, cell)
-	}
-	n.addf("line %d, column %q: the time is missing; gave that row, and any other such, its neighbour's", c.table.lines[slices.IndexFunc(cells, isMissing)], c.name)
-	last := cells[slices.IndexFunc(cells, func(cell string) bool { return !isMissing(cell) })]
-	for i, cell := range cells {
-		if !isMissing(cell) {
-			last = cell
-		}
-		cells[i] = last
-	}
-	c.replace(cells)
-}

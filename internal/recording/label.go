@@ -8,18 +8,6 @@ import (
 // labelName matches the headings that can only be a label. "Labeller speed" and "label count" are sensors.
 var labelName = regexp.MustCompile(`^(is|true|gt|class)?(anomaly|anomalie|anomalies|anomalous|outlier|changepoint|label|groundtruth)s?(label|flag|class|type|score|true)?$`)
 
-// joint is where a capitalised word follows capitals or a number, as in OPCQuality and FT1Value.
-var joint = regexp.MustCompile(`([\p{Lu}\d])(\p{Lu}\p{Ll})`)
-
-// words returns those of a heading, in lower case.
-func words(heading string) []string {
-	heading = joint.ReplaceAllString(heading, "$1 $2")
-	return strings.Fields(strings.ToLower(strings.Join(nameWord.FindAllString(heading, -1), " ")))
-}
-
-// letters returns the words of a heading with nothing between them.
-func letters(heading string) string { return strings.Join(words(heading), "") }
-
 func (c *column) isLabel() bool { return labelName.MatchString(letters(c.heading)) }
 
 // labels returns those that can be read as numbers. The others are of no use, and do no harm.

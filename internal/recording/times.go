@@ -137,3 +137,23 @@ func (c *column) stamps(order dateOrder, dated bool) (times []time.Time, orderMa
 func (c *column) timeError(i int, cell string) error {
 	return fmt.Errorf("%s is not a time such as 2024-01-31 13:45:00: correct it, remove the row, or ignore the column", c.locate(i, cell))
 }
+
+// fillDown gives a row without a time that of the row above, or else of the first that has one.
+func (c *column) fillDown(n *notes) {
+	if c.kinds[kindMissing] == 0 {
+		return
+	}
+	var cells []string
+	for _, cell := range c.cells() {
+		cells = append(cells, cell)
+	}
+	n.addf("line %d, column %q: the time is missing; gave that row, and any other such, its neighbour's", c.table.lines[slices.IndexFunc(cells, isMissing)], c.name)
+	last := cells[slices.IndexFunc(cells, func(cell string) bool { return !isMissing(cell) })]
+	for i, cell := range cells {
+		if !isMissing(cell) {
+			last = cell
+		}
+		cells[i] = last
+	}
+	c.replace(cells)
+}
