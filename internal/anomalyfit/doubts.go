@@ -50,8 +50,8 @@ func doubts(r *recording.Recording, rows int) (notes []string) {
 }
 
 // doubt says what in a sensor's training values will dull the model to it, or is empty.
-func doubt(name string, values []float64) string {
-	sorted := slices.DeleteFunc(slices.Clone(values), math.IsNaN)
+func doubt(name string, values series) string {
+	sorted := values.known()
 	slices.Sort(sorted)
 	tail := len(sorted) / 20
 	low, high := sorted[tail], sorted[len(sorted)-1-tail]
