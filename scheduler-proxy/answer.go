@@ -3,6 +3,7 @@ package proxy
 import (
 	"github.com/valyala/fasthttp"
 
+	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
 
@@ -25,6 +26,18 @@ func (f *fallback) keep(resp *fasthttp.Response, from string) {
 // refusal must not hide a handler's error, or that the call may have run elsewhere.
 func (f *fallback) beats(last provider.Result) bool {
 	return f.response != nil && (last.NotRun || f.response.StatusCode() >= fasthttp.StatusInternalServerError && (last.Err != nil || f.doubted))
+}
+
+// weigh notes what an attempt means for the caller's answer. Its status is 0 if it has no response.
+func (c *call) weigh(a dispatch.Attempt, o dispatch.Outcome, status int, answer bool, resp *fasthttp.Response) {
+	from, ran := c.table.upstreams[a.Provider].Name, !o.NotRun && a.Reason != dispatch.WarmUp
+	c.mayHaveRun = c.mayHaveRun || ran
+	switch {
+	case answer:
+		c.provider, c.attempts, c.fallback.doubted = from, c.dispatch.Attempts, o.Failed && status/100 != 5 && status != 0
+	case ran && status != 0 && c.provider == "":
+		c.fallback.keep(resp, from)
+	}
 }
 
 // conclude returns what attempt does, given the result of the attempt that ended the call.

@@ -12,6 +12,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
+	"github.com/pipit-fn/pipit/runtime/host"
 	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/flow"
@@ -81,6 +82,8 @@ func (c *call) release() {
 		calls.Put(c)
 	}
 }
+
+var headerEntity, headerStateKey = []byte(host.HeaderEntity), []byte(host.HeaderStateKey)
 
 // addHeader copies one of the caller's. A call about an entity or a step's state is never
 // raced: its result has one writer, and a late duplicate could overwrite a newer one.
@@ -211,15 +214,11 @@ func (c *call) end(a attempt, result provider.Result, resp *fasthttp.Response) (
 	failures := s.failures
 	p.mu.Unlock()
 
-	ran := !outcome.NotRun && a.Reason != dispatch.WarmUp
-	if c.mayHaveRun = c.mayHaveRun || ran; ran && !answer && status != 0 && c.provider == "" {
-		c.fallback.keep(resp, u.Name)
-	}
+	c.weigh(a.Attempt, outcome, status, answer, resp)
 	if u.metrics.observe(a.Reason, kind, now-a.began); c.traced {
 		a.endSpan(kind, status, result.Err)
 	}
 	if answer {
-		c.provider, c.attempts, c.fallback.doubted = u.Name, c.dispatch.Attempts, outcome.Failed && status/100 != 5 && status != 0
 		r.metrics.observe(kind, now-c.began)
 	}
 	if outcome.Failed && !outcome.Void && backoff.Notable(failures) && u.metrics.mayLog(now) {

@@ -16,18 +16,6 @@ import (
 	"github.com/pipit-fn/pipit/runtime/host/workload"
 )
 
-// The headers that the proxy adds to a response.
-const (
-	// HeaderProvider names the provider whose answer it is.
-	HeaderProvider = "X-Pipit-Provider"
-	// HeaderAttempts counts the attempts that were made.
-	HeaderAttempts = "X-Pipit-Attempts"
-	// HeaderCall is the call's number in [Proxy.Decisions].
-	HeaderCall = "X-Pipit-Call"
-)
-
-var headerEntity, headerStateKey = []byte(host.HeaderEntity), []byte(host.HeaderStateKey)
-
 // Serve serves [Proxy.Handle], and does [Proxy.Run], until ctx ends. Then it lets the calls under way finish.
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener) error {
 	defer beside(context.WithoutCancel(ctx), p.Run)()
@@ -79,53 +67,6 @@ func (p *Proxy) Handle(rc *fasthttp.RequestCtx) {
 // Admit reports whether a request may use the proxy, and answers one that may not. [Proxy.Handle] asks it too.
 func (p *Proxy) Admit(rc *fasthttp.RequestCtx) bool {
 	return listen.AdmitFast(rc, p.table.Load().Token)
-}
-
-func (p *Proxy) handleCall(rc *fasthttp.RequestCtx, path []byte) {
-	c := p.newCall(context.Background())
-	defer c.release()
-	name, _, _ := bytes.Cut(path, []byte("/"))
-	function := string(name)
-	timeout, err := c.read(rc, function, path[len(function):])
-	var v verdict
-	if err == nil {
-		v, err = c.do(function, timeout, &rc.Response)
-	}
-	if c.raced {
-		rc.Request.SwapBody(nil) // the server would reuse it
-	}
-	header := &rc.Response.Header
-	if err != nil {
-		_ = fail(rc, err)
-	}
-	if v.mayHaveRun {
-		header.Del(host.HeaderNotRun)
-	} else {
-		header.Set(host.HeaderNotRun, "true")
-	}
-	if v.provider != "" {
-		var digits [20]byte
-		header.Set(HeaderProvider, v.provider)
-		header.SetBytesV(HeaderAttempts, strconv.AppendInt(digits[:0], int64(v.attempts), 10))
-		header.SetBytesV(HeaderCall, strconv.AppendUint(digits[:0], v.number, 10))
-		if c.exclusive { // so that a bridge can tell a slow call from a dead connection
-			header.SetBytesV(host.HeaderTimeout, strconv.AppendInt(digits[:0], c.route.Timeout.Milliseconds(), 10))
-		}
-	}
-}
-
-// read takes the call from a request, and returns the caller's timeout, or 0.
-func (c *call) read(rc *fasthttp.RequestCtx, function string, path []byte) (timeout time.Duration, err error) {
-	if err := c.request.ResetEscaped(function, rc.Method(), path, rc.URI().QueryString()); err != nil {
-		return 0, badRequest(err)
-	}
-	for name, value := range rc.Request.Header.All() {
-		if err := c.addHeader(name, value); err != nil {
-			return 0, badRequest(err)
-		}
-	}
-	c.request.Body = rc.Request.Body()
-	return timeoutOf(rc)
 }
 
 // fail answers with an error, and returns it with the status that it was given.

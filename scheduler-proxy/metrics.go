@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -17,35 +16,6 @@ import (
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/flow"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
-
-// outcomeKind is how an attempt or a call ended.
-type outcomeKind int
-
-const (
-	outcomeOK outcomeKind = iota
-	outcomeRejected
-	outcomeFailed
-	outcomeNotRun
-	outcomeCancelled
-	// outcomeRefused is a call's that the proxy itself turned away.
-	outcomeRefused
-)
-
-var outcomeNames = [...]string{"ok", "rejected", "failed", "not-run", "cancelled", "refused"}
-
-func kindOf(o dispatch.Outcome, status int) outcomeKind {
-	switch {
-	case o.NotRun:
-		return outcomeNotRun
-	case o.Void && status == 0:
-		return outcomeCancelled
-	case o.Failed:
-		return outcomeFailed
-	case status >= http.StatusBadRequest:
-		return outcomeRejected
-	}
-	return outcomeOK
-}
 
 // metrics have labels only from the configuration, so callers cannot add to them.
 type metrics struct {

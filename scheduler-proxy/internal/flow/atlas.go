@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"github.com/pipit-fn/pipit/runtime/host/elector"
 	"github.com/pipit-fn/pipit/scheduler-proxy/elect"
@@ -44,13 +43,4 @@ func (a *atlas) ask(ctx context.Context, query url.Values) (placement elect.Plac
 		return elect.Placement{}, errors.New("its answer is not a placement")
 	}
 	return placement, nil
-}
-
-// causeIn returns the cause in a failure's body: ours is JSON, and a platform's plain text.
-func causeIn(body []byte) string {
-	var failure struct{ Error string }
-	if json.Unmarshal(body, &failure) != nil || failure.Error == "" {
-		failure.Error = strings.TrimSpace(string(body))
-	}
-	return fmt.Sprintf("%.1000s", failure.Error)
 }

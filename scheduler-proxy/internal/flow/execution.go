@@ -178,19 +178,3 @@ func (x *execution) save(listed bool) bool {
 	}
 	return err == nil
 }
-
-// mark is an error that says something of another, and adds nothing to its text.
-type mark struct{ error }
-
-func (m mark) Error() string { return "" }
-
-var (
-	// errFinal marks a failure that repeating the step would not cure.
-	errFinal = mark{errors.New("final")}
-	// errInputLost marks one that running the earlier steps again would.
-	errInputLost = mark{errors.New("input lost")}
-)
-
-func final(status int, err error) *Error {
-	return &Error{Status: status, Err: fmt.Errorf("%w%w", err, errFinal)}
-}

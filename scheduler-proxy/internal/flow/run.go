@@ -147,15 +147,3 @@ type record struct {
 	// Sweeps counts the clean-ups since it ended.
 	Sweeps int `json:"sweeps,omitempty"`
 }
-
-// Error says why a run has no output.
-type Error struct {
-	// Status is the one that a caller over HTTP gets.
-	Status int
-	// NotRun is set if no step can have run.
-	NotRun bool
-	Err    error
-}
-
-func (e *Error) Error() string { return e.Err.Error() }
-func (e *Error) Unwrap() error { return e.Err }
