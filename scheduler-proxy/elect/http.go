@@ -1,7 +1,6 @@
 package elect
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -155,10 +154,7 @@ func answerTopology(w http.ResponseWriter, t *Topology) {
 	answerJSON(w, t)
 }
 
-func answerJSON[T any](w http.ResponseWriter, body T) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(body) // fails only if the caller has gone
-}
+func answerJSON[T any](w http.ResponseWriter, body T) { listen.Answer(w, http.StatusOK, body) }
 
 // answerText adds no newline, since the prototype's clients put the body into a key as it is.
 func answerText(w http.ResponseWriter, text string) {

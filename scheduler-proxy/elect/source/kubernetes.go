@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -13,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pipit-fn/pipit/internal/listen"
 	"github.com/pipit-fn/pipit/scheduler-proxy/elect"
 )
 
@@ -85,8 +85,7 @@ func (k *Kubernetes) Read(ctx context.Context) (*elect.Topology, error) {
 
 // ServeHTTP answers with the round trips from this node. It may be called during a Read.
 func (k *Kubernetes) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(k.own.Load()) // fails only if the caller has gone
+	listen.Answer(w, http.StatusOK, k.own.Load())
 }
 
 func (k *Kubernetes) relist(ctx context.Context) (fault error) {

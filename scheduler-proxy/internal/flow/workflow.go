@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/runtime/host"
+	"github.com/pipit-fn/pipit/scheduler-proxy/elect"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 )
 
 // The policies that differ for a run. Elect implements them.
-const joint, random, stateless = "joint", "random", "stateless"
+const joint, random, stateless = string(elect.Joint), string(elect.Random), string(elect.Stateless)
 
 // Workflow is a sequence of steps, each of which reads the output of the one before.
 type Workflow struct {
@@ -49,10 +50,11 @@ func (w Workflow) Validate() error {
 	if host.CheckName(w.Name) != nil {
 		return fmt.Errorf("%q cannot name a workflow: use up to 63 lower-case letters, digits and hyphens, starting with a letter", w.Name)
 	}
-	switch w = w.withDefaults(); {
+	w = w.withDefaults()
+	switch _, unknown := elect.PolicyNamed(w.Policy); {
 	case len(w.Steps) == 0 || len(w.Steps) > maxSteps:
 		return fmt.Errorf("a workflow needs 1 to %d steps", maxSteps)
-	case !slices.Contains([]string{joint, "skylark", random, stateless}, w.Policy):
+	case unknown != nil:
 		return fmt.Errorf("policy is %q; want joint, skylark, random or stateless", w.Policy)
 	case w.Timeout < 0 || w.Timeout > maxTimeout:
 		return fmt.Errorf("timeout is %s; want up to %s", w.Timeout, maxTimeout)
@@ -78,7 +80,7 @@ func (w Workflow) Validate() error {
 }
 
 func (w Workflow) withDefaults() Workflow {
-	w.MaxRTT, w.Policy = cmp.Or(w.MaxRTT, 60*time.Millisecond), strings.ToLower(cmp.Or(w.Policy, joint))
+	w.MaxRTT, w.Policy = cmp.Or(w.MaxRTT, elect.DefaultMaxRTT), strings.ToLower(cmp.Or(w.Policy, joint))
 	w.Timeout, w.Keep = cmp.Or(w.Timeout, maxTimeout), cmp.Or(w.Keep, time.Hour)
 	return w
 }
