@@ -12,9 +12,9 @@ import (
 // redisPort is meant by an address without a port.
 const redisPort = "6379"
 
-// NodeAt returns the storage node at an address, as a state key holds it: host and
+// nodeAt returns the storage node at an address, as a state key holds it: host and
 // host:6379 are the same. Of several, it is the one whose name sorts first.
-func (t *Topology) NodeAt(address string) (Node, bool) {
+func (t *Topology) nodeAt(address string) (Node, bool) {
 	i, ok := t.byAddress()[foldAddress(address)]
 	if !ok {
 		return Node{}, false

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// MaxCandidates is the most nodes that an election returns.
-	MaxCandidates = 4
+	// maxCandidates is the most nodes that an election returns.
+	maxCandidates = 4
 	// DefaultMaxRTT is the API's limit, that of Skylark's published experiments. The
 	// prototype's clients send none, and without one [Skylark] would be [Stateless].
 	DefaultMaxRTT = 60 * time.Millisecond
@@ -106,11 +106,11 @@ type Election struct {
 	Stale bool
 
 	nodes  []Node
-	ranked [MaxCandidates]int32
+	ranked [maxCandidates]int32
 	count  int
 }
 
-// Candidates yields storage nodes, the best first, starting with the elected one. The
+// Candidates yields up to four storage nodes, the best first, starting with the elected one. The
 // next serves if one is down, or for a second copy.
 func (e Election) Candidates() iter.Seq[Node] {
 	return func(yield func(Node) bool) {

@@ -110,7 +110,7 @@ func (s *Service) serveNode(w http.ResponseWriter, r *http.Request) {
 	}
 	// A reader gives its state up after a 404, so that is only for what the next topology is not likely to mend.
 	v := s.view.Load()
-	switch node, ok := v.current.NodeAt(address); {
+	switch node, ok := v.current.nodeAt(address); {
 	case ok:
 		answerJSON(w, describe(node))
 	case len(v.current.nodes) == 0:

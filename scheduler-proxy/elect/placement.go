@@ -53,7 +53,7 @@ type Reach struct {
 // Place tells a scheduler what it costs to bring state to each node.
 func (t *Topology) Place(request PlacementRequest) (Placement, error) {
 	if request.From == "" && request.Address != "" {
-		source, ok := t.NodeAt(request.Address)
+		source, ok := t.nodeAt(request.Address)
 		if !ok {
 			return Placement{}, fmt.Errorf("%w: %s", ErrUnknownHead, noNodeAt(request.Address))
 		}

@@ -24,19 +24,19 @@ func (r rank) before(other rank) bool {
 
 // ranking keeps the best of the nodes that it is offered.
 type ranking struct {
-	best [MaxCandidates]rank
+	best [maxCandidates]rank
 	len  int
 }
 
 // admits reports whether a rank of that class and cost might be kept.
 func (r *ranking) admits(class int32, cost time.Duration) bool {
-	worst := &r.best[MaxCandidates-1]
-	return r.len < MaxCandidates || class < worst.class || class == worst.class && cost <= worst.cost
+	worst := &r.best[maxCandidates-1]
+	return r.len < maxCandidates || class < worst.class || class == worst.class && cost <= worst.cost
 }
 
 // offer ignores a node that is ranked already, so offer a node's best rank first.
 func (r *ranking) offer(offered rank) {
-	if r.len == MaxCandidates && !offered.before(r.best[r.len-1]) {
+	if r.len == maxCandidates && !offered.before(r.best[r.len-1]) {
 		return
 	}
 	for i := range r.len {
@@ -44,7 +44,7 @@ func (r *ranking) offer(offered rank) {
 			return
 		}
 	}
-	r.len = min(r.len+1, MaxCandidates)
+	r.len = min(r.len+1, maxCandidates)
 	i := r.len - 1
 	for ; i > 0 && offered.before(r.best[i-1]); i-- {
 		r.best[i] = r.best[i-1]

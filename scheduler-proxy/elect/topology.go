@@ -41,8 +41,8 @@ type Node struct {
 	Warm []string
 }
 
-// IsWarm reports whether the function needs no cold start on n.
-func (n Node) IsWarm(function string) bool {
+// isWarm reports whether the function needs no cold start on n.
+func (n Node) isWarm(function string) bool {
 	return slices.ContainsFunc(n.Warm, func(warm string) bool { return strings.EqualFold(warm, function) })
 }
 

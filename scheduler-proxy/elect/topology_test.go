@@ -54,7 +54,7 @@ func TestAnAddressHasSeveralSpellings(t *testing.T) {
 		"127.0.0.1": "b", "127.0.0.1:6379": "b", "127.0.0.1:6380": "c", "::1": "d", "[::1]": "d", "[0::1]:6379": "d", "redis.TEST": "e",
 		"127.0.0.1:6381": "", "127.0.0.2": "", "[::1]:6380": "", "": "",
 	} {
-		if got, ok := topology.NodeAt(address); got.Name != want || ok != (want != "") {
+		if got, ok := topology.nodeAt(address); got.Name != want || ok != (want != "") {
 			t.Errorf("%q: got %q, want %q", address, got.Name, want)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 const (
 	// DefaultBandwidth is the Mbit/s assumed of a link whose own is not known.
 	DefaultBandwidth = 100
-	// HandOver is how long a path is taken to be down after one of its links ends.
-	HandOver = time.Second
+	// handOver is how long a path is taken to be down after one of its links ends.
+	handOver = time.Second
 	// Never is the time of a transfer that has no path. It is finite, so that costs
 	// can be added and sent as JSON.
 	Never = 1e9 * time.Millisecond
@@ -53,7 +53,7 @@ func (w *way) transfer(bytes int64, now instant) time.Duration {
 	}
 	took := w.rtt + w.pace.sending(bytes)
 	if now+instant(took) > w.until {
-		took += time.Duration(max(w.until, now)-now) + HandOver
+		took += time.Duration(max(w.until, now)-now) + handOver
 	}
 	return took
 }

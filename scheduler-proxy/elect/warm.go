@@ -37,7 +37,7 @@ func (t *Topology) withWarm(warm map[string][]string) *Topology {
 		}
 		n := &marked.nodes[i]
 		for _, function := range functions {
-			if function != "" && !n.IsWarm(function) {
+			if function != "" && !n.isWarm(function) {
 				n.Warm = append(slices.Clip(n.Warm), function) // clipped, so t's is not written to
 			}
 		}

@@ -64,7 +64,7 @@ func Load(text string) (*DQN, error) {
 // Named returns a variant of the DQN with its shipped weights, or a rule.
 func Named(name string) (Policy, error) {
 	var names []string
-	for _, v := range Variants() {
+	for _, v := range variants() {
 		if names = append(names, string(v)); name == string(v) {
 			return Shipped(v)
 		}

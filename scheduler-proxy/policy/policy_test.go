@@ -87,7 +87,7 @@ func shippedDQN(t *testing.T, v Variant) *DQN {
 
 func TestEveryVariantAvoidsWhatItCanSee(t *testing.T) {
 	good := Option{Latency: 35}
-	for _, v := range Variants() {
+	for _, v := range variants() {
 		bad := []Option{{Latency: 25, Failure: 0.3}, {Latency: 35, Cold: 1}}
 		if v != Variant1 {
 			bad = append(bad, Option{Latency: 35, CPU: 96})
@@ -113,7 +113,7 @@ func TestTheDQNPaysForAStartOnlyIfCallsWillFollow(t *testing.T) {
 }
 
 func TestOfEqualProvidersTheFirstIsChosen(t *testing.T) {
-	for _, v := range Variants() {
+	for _, v := range variants() {
 		if got := choice(shippedDQN(t, v), situation(slices.Repeat([]Option{{Latency: 50, Cold: 1}}, 16)...)); got != 0 {
 			t.Errorf("%s chooses %d", v, got)
 		}

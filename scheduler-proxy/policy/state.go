@@ -22,8 +22,7 @@ const (
 	Variant2 Variant = "variant2"
 )
 
-// Variants returns them all.
-func Variants() []Variant { return []Variant{Extended, Variant1, Variant2} }
+func variants() []Variant { return []Variant{Extended, Variant1, Variant2} }
 
 // Features returns how many the variant has for each option, or 0 if there is no such variant.
 func (v Variant) Features() int {

@@ -43,7 +43,7 @@ type Config struct {
 
 // Constellation gives the topology at any moment. It is safe for concurrent use.
 type Constellation struct {
-	satellites []*Satellite
+	satellites []*satellite
 	sites      []Site
 	nodes      []elect.Node // of the satellites, then the sites, then the rest
 	fixed      []elect.Link
@@ -59,7 +59,7 @@ func New(config Config) (*Constellation, error) {
 	}
 	var refused []error
 	for _, el := range config.Satellites {
-		s, err := NewSatellite(el)
+		s, err := newSatellite(el)
 		if err != nil {
 			refused = append(refused, err)
 		}

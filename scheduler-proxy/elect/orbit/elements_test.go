@@ -99,7 +99,7 @@ func FuzzParseElements(f *testing.F) {
 				t.Fatalf("the name %q is empty or taken", el.Name)
 			}
 			names[strings.ToLower(el.Name)] = true
-			if s, err := NewSatellite(el); err == nil {
+			if s, err := newSatellite(el); err == nil {
 				p, v, _ := s.At(after(el, 1000))
 				if sum := p.length() + v.length(); math.IsNaN(sum) || math.IsInf(sum, 0) {
 					t.Fatalf("%+v is at %v, moving at %v", el, p, v)

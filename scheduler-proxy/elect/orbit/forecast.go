@@ -9,7 +9,7 @@ const (
 )
 
 // track is a satellite's position now and after each step.
-type track [steps + 1]Vector
+type track [steps + 1]vector
 
 // forecast lets each body fall freely, by Verlet's method. That strays from SGP4
 // by a few km at most, at a small part of the cost.

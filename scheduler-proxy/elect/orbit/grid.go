@@ -16,13 +16,13 @@ type grid struct {
 
 // member is a satellite's position and its index.
 type member struct {
-	position Vector
+	position vector
 	index    int
 }
 
 func newGrid(bodies []body) grid {
 	g := grid{members: make([]member, len(bodies)), starts: make([]int32, gridSide*gridSide*gridSide+1)}
-	cell := func(p Vector) int { return (slab(p.X)*gridSide+slab(p.Y))*gridSide + slab(p.Z) }
+	cell := func(p vector) int { return (slab(p.X)*gridSide+slab(p.Y))*gridSide + slab(p.Z) }
 	for _, b := range bodies {
 		g.starts[cell(b.position)]++
 	}
@@ -41,7 +41,7 @@ func newGrid(bodies []body) grid {
 func slab(km float64) int { return int(min(max(km/cellSize+gridSide/2, 0), gridSide-1)) }
 
 // around yields runs of members, among which are all those within the radius of p.
-func (g grid) around(p Vector, radius float64) iter.Seq[[]member] {
+func (g grid) around(p vector, radius float64) iter.Seq[[]member] {
 	return func(yield func([]member) bool) {
 		west, east := slab(p.Y-radius), slab(p.Y+radius)
 		south, north := slab(p.Z-radius), slab(p.Z+radius)

@@ -6,7 +6,7 @@ import (
 )
 
 // body is a satellite at one moment.
-type body struct{ position, velocity Vector }
+type body struct{ position, velocity vector }
 
 // neighbors are the nearest satellites in sight behind, ahead, to the right and to
 // the left of one, or -1 where there is none. The four nearest of all would not do:
@@ -16,7 +16,7 @@ type neighbors [4]int
 // search gathers one satellite's neighbors.
 type search struct {
 	self            int
-	at, ahead, left Vector
+	at, ahead, left vector
 	found           neighbors
 	within          [4]float64 // the square of the distance to beat
 }

@@ -12,17 +12,17 @@ import (
 // Kelso (AIAA 2006-6753). Its units are Earth radii, minutes and radians.
 
 var (
-	// ErrDeepSpace means a period of 225 minutes or more, which needs the Sun and the Moon in the model.
-	ErrDeepSpace = errors.New("only near-Earth orbits, of under 225 minutes, are supported")
-	// ErrDecayed means that drag has brought a satellite down by that time. A constellation leaves it out.
-	ErrDecayed = errors.New("the satellite has decayed")
+	// errDeepSpace means a period of 225 minutes or more, which needs the Sun and the Moon in the model.
+	errDeepSpace = errors.New("only near-Earth orbits, of under 225 minutes, are supported")
+	// errDecayed means that drag has brought a satellite down by that time. A constellation leaves it out.
+	errDecayed = errors.New("the satellite has decayed")
 )
 
 // ke is the mean motion of an orbit one Earth radius in size.
 var ke = 60 * math.Sqrt(gravity/(earthRadius*earthRadius*earthRadius))
 
-// Satellite predicts an orbit by SGP4. It is safe for concurrent use.
-type Satellite struct {
+// satellite predicts an orbit by SGP4. It is safe for concurrent use.
+type satellite struct {
 	epoch time.Time
 	// The mean elements at the epoch.
 	axis, motion, eccentricity, inclination float64
@@ -45,12 +45,12 @@ type drag struct {
 	eta, cubeAtEpoch, sinAtEpoch   float64
 }
 
-// NewSatellite prepares the model for an element set.
-func NewSatellite(el Elements) (*Satellite, error) {
+// newSatellite prepares the model for an element set.
+func newSatellite(el Elements) (*satellite, error) {
 	if !(el.MeanMotion > 0 && el.Eccentricity >= 0 && el.Eccentricity < 1) {
 		return nil, fmt.Errorf("%s has no orbit: its mean motion is %v and its eccentricity %v", el.Name, el.MeanMotion, el.Eccentricity)
 	}
-	s := &Satellite{
+	s := &satellite{
 		epoch: el.Epoch, eccentricity: el.Eccentricity, inclination: el.Inclination * degree,
 		node: el.AscendingNode * degree, perigee: el.Perigee * degree, anomaly: el.MeanAnomaly * degree,
 	}
@@ -67,7 +67,7 @@ func NewSatellite(el Elements) (*Satellite, error) {
 	s.motion = kozai / (1 + bulge/(a0*a0))
 	s.axis = math.Pow(ke/s.motion, 2.0/3)
 	if period := 2 * math.Pi / s.motion; period >= 225 {
-		return nil, fmt.Errorf("%s has a period of %.0f minutes; %w", el.Name, period, ErrDeepSpace)
+		return nil, fmt.Errorf("%s has a period of %.0f minutes; %w", el.Name, period, errDeepSpace)
 	}
 
 	p2 := square(s.axis * beta2)
@@ -84,7 +84,7 @@ func NewSatellite(el Elements) (*Satellite, error) {
 }
 
 // newDrag takes B* and the first-order rate of the node.
-func (s *Satellite) newDrag(bStar, nodeRate float64) drag {
+func (s *satellite) newDrag(bStar, nodeRate float64) drag {
 	a, e := s.axis, s.eccentricity
 	theta2, beta2 := s.cosI*s.cosI, 1-e*e
 	// Density falls with the fourth power of the height over a floor, which gives way to a low perigee.
@@ -124,15 +124,15 @@ func (s *Satellite) newDrag(bStar, nodeRate float64) drag {
 	return d
 }
 
-// At returns the position and the velocity at a moment, or [ErrDecayed].
-func (s *Satellite) At(moment time.Time) (position, velocity Vector, err error) {
+// At returns the position and the velocity at a moment, or [errDecayed].
+func (s *satellite) At(moment time.Time) (position, velocity vector, err error) {
 	mean, ok := s.drift(moment.Sub(s.epoch).Minutes())
 	if !ok {
-		return Vector{}, Vector{}, ErrDecayed
+		return vector{}, vector{}, errDecayed
 	}
 	position, velocity = s.osculate(mean)
 	if !(position.length() >= earthRadius) { // also if it is not a number
-		return Vector{}, Vector{}, ErrDecayed
+		return vector{}, vector{}, errDecayed
 	}
 	return position, velocity, nil
 }
@@ -141,7 +141,7 @@ func (s *Satellite) At(moment time.Time) (position, velocity Vector, err error) 
 type meanOrbit struct{ axis, eccentricity, node, perigee, anomaly float64 }
 
 // drift applies t minutes of gravity and drag. It reports whether an orbit is left.
-func (s *Satellite) drift(t float64) (meanOrbit, bool) {
+func (s *satellite) drift(t float64) (meanOrbit, bool) {
 	d := &s.drag
 	anomaly := s.anomaly + s.anomalyRate*t
 	shift := d.perigee*t + d.anomaly*(cube(1+d.eta*math.Cos(anomaly))-d.cubeAtEpoch)
@@ -158,7 +158,7 @@ func (s *Satellite) drift(t float64) (meanOrbit, bool) {
 }
 
 // osculate adds the periodic terms, and returns the position and the velocity.
-func (s *Satellite) osculate(m meanOrbit) (position, velocity Vector) {
+func (s *satellite) osculate(m meanOrbit) (position, velocity vector) {
 	a := m.axis
 	sinPerigee, cosPerigee := math.Sincos(m.perigee)
 	pear := 1 / (a * (1 - m.eccentricity*m.eccentricity))
@@ -182,7 +182,7 @@ func (s *Satellite) osculate(m meanOrbit) (position, velocity Vector) {
 	sinNode, cosNode := math.Sincos(m.node + 1.5*k2*s.cosI*sin2U)
 	sinI, cosI := math.Sincos(s.inclination + 1.5*k2*s.cosI*s.sinI*cos2U)
 
-	toNode, toApex := Vector{cosNode, sinNode, 0}, Vector{-sinNode * cosI, cosNode * cosI, sinI}
+	toNode, toApex := vector{cosNode, sinNode, 0}, vector{-sinNode * cosI, cosNode * cosI, sinI}
 	up := toNode.times(cosU).plus(toApex.times(sinU))
 	ahead := toApex.times(cosU).minus(toNode.times(sinU))
 	return up.times(radius * earthRadius), up.times(climb).plus(ahead.times(sweep)).times(earthRadius * ke / 60)

@@ -55,9 +55,9 @@ func TestValladosVectors(t *testing.T) {
 	for i, table := range strings.Split(string(shared(t, "tcppver.out")), " xx")[1:] {
 		one, two := lines[2*i], lines[2*i+1]
 		el := must(ParseElements([]byte(one[:lineLength] + "\n" + two[:lineLength])))[0] // the made-up sets have wrong checksums
-		s, err := NewSatellite(el)
+		s, err := newSatellite(el)
 		if el.MeanMotion < 24*60/225.0 {
-			if !errors.Is(err, ErrDeepSpace) {
+			if !errors.Is(err, errDeepSpace) {
 				t.Errorf("%s: got %v, want it refused", el.Name, err)
 			}
 			continue
@@ -70,7 +70,7 @@ func TestValladosVectors(t *testing.T) {
 			}
 			row := numbers(line, 7)
 			position, velocity, err := s.At(after(el, row[0]))
-			dp, dv := position.minus(Vector{row[1], row[2], row[3]}).length(), velocity.minus(Vector{row[4], row[5], row[6]}).length()
+			dp, dv := position.minus(vector{row[1], row[2], row[3]}).length(), velocity.minus(vector{row[4], row[5], row[6]}).length()
 			if err != nil || dp > 1e-6 || dv > 1e-8 {
 				t.Errorf("%s after %v minutes: off by %g km and %g km/s, %v", el.Name, row[0], dp, dv, err)
 			}
@@ -80,7 +80,7 @@ func TestValladosVectors(t *testing.T) {
 		// A table ends before its stop where the reference reports an error.
 		if span := numbers(two[lineLength+1:], 3); last < span[1] {
 			decays++
-			if _, _, err := s.At(after(el, last+span[2])); !errors.Is(err, ErrDecayed) {
+			if _, _, err := s.At(after(el, last+span[2])); !errors.Is(err, errDecayed) {
 				t.Errorf("%s after %v minutes: got %v, want it decayed", el.Name, last+span[2], err)
 			}
 		}
@@ -102,7 +102,7 @@ func TestOrbitsObeyGravity(t *testing.T) {
 		{Name: "retrograde", Inclination: 180, Eccentricity: 0.01, MeanMotion: 13},
 	} {
 		el.Epoch = epoch
-		s := must(NewSatellite(el))
+		s := must(newSatellite(el))
 		p, v, _ := s.At(epoch)
 		const h, duration = 0.1, 100 * time.Minute
 		for range int(duration.Seconds() / h) {
@@ -117,7 +117,7 @@ func TestOrbitsObeyGravity(t *testing.T) {
 }
 
 func TestADecayedSatelliteStaysDown(t *testing.T) {
-	s := must(NewSatellite(Elements{Epoch: epoch, Inclination: 53, MeanMotion: 16, Drag: 0.001}))
+	s := must(newSatellite(Elements{Epoch: epoch, Inclination: 53, MeanMotion: 16, Drag: 0.001}))
 	fell := -1
 	for day := range 3000 {
 		if _, _, err := s.At(epoch.AddDate(0, 0, day)); err != nil && fell < 0 {
@@ -132,9 +132,9 @@ func TestADecayedSatelliteStaysDown(t *testing.T) {
 }
 
 func TestWhatIsNoNearEarthOrbitIsRefusedByName(t *testing.T) {
-	_, err := NewSatellite(Elements{Name: "NAVSTAR 53", MeanMotion: 2})
+	_, err := newSatellite(Elements{Name: "NAVSTAR 53", MeanMotion: 2})
 	testkit.WantError(t, err, "NAVSTAR 53 has a period of 720 minutes")
-	_, err = NewSatellite(Elements{Name: "STILL"})
+	_, err = newSatellite(Elements{Name: "STILL"})
 	testkit.WantError(t, err, "STILL has no orbit")
 }
 

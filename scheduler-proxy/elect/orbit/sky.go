@@ -36,11 +36,11 @@ func (c *Constellation) at(now time.Time, find func(bodies []body, reach float64
 		links: make([]elect.Link, 0, 4*len(c.satellites)+len(c.fixed)),
 	}
 	decayed := map[string]bool{}
-	for i, satellite := range c.satellites {
-		if s.orbitTime.Sub(satellite.epoch).Abs() > MaxAge {
+	for i, model := range c.satellites {
+		if s.orbitTime.Sub(model.epoch).Abs() > MaxAge {
 			sky.Outdated++
 		}
-		if position, velocity, err := satellite.At(s.orbitTime); err != nil {
+		if position, velocity, err := model.At(s.orbitTime); err != nil {
 			decayed[strings.ToLower(c.nodes[i].Name)] = true
 		} else {
 			s.bodies, s.nodes = append(s.bodies, body{position, velocity}), append(s.nodes, c.nodes[i])
@@ -106,7 +106,7 @@ func (s *scene) linkSite(name string, site Site) {
 	}
 }
 
-func lightTime(a, b Vector) time.Duration {
+func lightTime(a, b vector) time.Duration {
 	const lightSpeed = 299792.458 // km/s
 	return time.Duration(a.minus(b).length() / lightSpeed * float64(time.Second))
 }

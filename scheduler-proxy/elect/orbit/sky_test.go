@@ -107,7 +107,7 @@ func TestASiteSeesTheSatelliteAboveIt(t *testing.T) {
 // checkUntil compares the end of each link with the geometry that SGP4 gives on either side of it.
 func checkUntil(t *testing.T, config Config, slack time.Duration) {
 	c := must(New(config))
-	satellites, sites := map[string]*Satellite{}, map[string]Site{}
+	satellites, sites := map[string]*satellite{}, map[string]Site{}
 	for i, el := range config.Satellites {
 		satellites[el.Name] = c.satellites[i]
 	}

@@ -31,7 +31,7 @@ func TestAnElectServesAsNodeInfo(t *testing.T) {
 		t.Errorf("got %+v, or another while it stands", first.Links())
 	}
 	upstream.SetWarm(map[string][]string{"cloud": {"filter"}})
-	if cloud, _ := must(source.Read(t.Context())).Node("cloud"); !cloud.IsWarm("filter") {
+	if cloud, _ := must(source.Read(t.Context())).Node("cloud"); !slices.Contains(cloud.Warm, "filter") {
 		t.Errorf("after a change: got %+v", cloud)
 	}
 	_, err := must(NewNodeInfo(url, Access{Token: "wrong"})).Read(t.Context())

@@ -22,7 +22,7 @@ func readInvocations(path string, durations map[identity]percentiles) ([]Functio
 		if !found {
 			return nil, t.errorf(r, "durations.csv has no row for function %.70q of this owner and application; add one, or remove this row", r.function)
 		}
-		functions[i] = Function{ID: r.function, Calls: make([]int, len(minutes)), percentiles: p}
+		functions[i] = Function{Calls: make([]int, len(minutes)), percentiles: p}
 		for minute, column := range minutes {
 			calls, err := t.number(r, column)
 			if err != nil {

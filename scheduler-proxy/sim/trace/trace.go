@@ -18,8 +18,6 @@ type Trace struct {
 
 // Function is one row of invocations.csv, with its durations.
 type Function struct {
-	// ID is the function's hash, which is unique only within its application.
-	ID string
 	// Calls has the number of calls in each minute.
 	Calls []int
 

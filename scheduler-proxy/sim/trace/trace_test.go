@@ -55,7 +55,7 @@ func TestLoad(t *testing.T) {
 	const ms = time.Millisecond
 	got := load(t, folder(t))
 	pumps, fans := got.Functions[0], got.Functions[1]
-	if len(got.Functions) != 2 || pumps.ID != "watch" || !slices.Equal(pumps.Calls, []int{0, 1250, 3}) || fans.Duration(1) != 11*ms/2 {
+	if len(got.Functions) != 2 || !slices.Equal(pumps.Calls, []int{0, 1250, 3}) || fans.Duration(1) != 11*ms/2 {
 		t.Errorf("got functions %v", got.Functions)
 	}
 	if want := [][]time.Duration{{161 * ms / 4, 45 * ms}, {300 * ms}}; !reflect.DeepEqual(got.StartUps, want) {
