@@ -17,11 +17,10 @@ func (p *Proxy) watch(ctx context.Context, t *table, index int) {
 		defer p.mu.Unlock()
 		return slices.Collect(maps.Keys(t.routes))
 	}
-	failures := 0
 	u.client.Watch(ctx, functions, func(report provider.Report) {
 		if report.Err != nil { // the last report soon lapses, and the proxy's own estimates take over
-			if failures++; backoff.Notable(failures) {
-				p.logger.Warn("a provider's platform did not report", "provider", u.Name, "failures", failures, "error", report.Err)
+			if backoff.Notable(report.Failures) {
+				p.logger.Warn("a provider's platform did not report", "provider", u.Name, "failures", report.Failures, "error", report.Err)
 			}
 			return
 		}

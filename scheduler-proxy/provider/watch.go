@@ -35,6 +35,8 @@ type Report struct {
 	ValidFor time.Duration
 	// Err says which poll failed, and why. It holds no secret.
 	Err error
+	// Failures counts that poll's in a row.
+	Failures int
 }
 
 // source is a server that is polled.
@@ -156,14 +158,15 @@ func (p poll) run(ctx context.Context, report func(Report)) {
 	defer transport.CloseIdleConnections()
 	ticker := time.NewTicker(p.every)
 	defer ticker.Stop()
-	for {
+	for failures := 0; ; {
 		r, err := p.ask(ctx, transport)
 		if ctx.Err() != nil {
 			return
 		}
 		if r.ValidFor = validPolls * p.every; err != nil {
-			r = Report{CPU: -1, Err: fmt.Errorf("%s: %w", p.name, err)}
+			r = Report{CPU: -1, Err: fmt.Errorf("%s: %w", p.name, err), Failures: failures + 1}
 		}
+		failures = r.Failures
 		report(r)
 		select {
 		case <-ctx.Done():

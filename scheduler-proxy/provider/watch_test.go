@@ -110,6 +110,21 @@ func TestPollingGoesOnAfterAFailureAndBesideAHungServer(t *testing.T) {
 	}
 }
 
+func TestFailuresAreCountedAnewAfterAGoodPoll(t *testing.T) {
+	var polls atomic.Int64
+	gateway := upstream(t, func(w http.ResponseWriter, _ *http.Request) {
+		if polls.Add(1) == 3 {
+			fmt.Fprint(w, "[]")
+		}
+	})
+	got := reports(t, Config{Kind: OpenFaaS, Status: Status{URL: gateway, Every: minEvery}}, 4)
+	for i, want := range []int{1, 2, 0, 1} {
+		if got[i].Failures != want {
+			t.Errorf("poll %d: got %+v, want %d failures", i+1, got[i], want)
+		}
+	}
+}
+
 func TestWithNothingToPollWatchReturns(t *testing.T) {
 	if got := reports(t, Config{Load: Load{Header: "X-Cpu"}}, 1); got != nil {
 		t.Errorf("got %+v", got)
