@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"iter"
 	"net/url"
-	"sync"
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
@@ -14,24 +13,6 @@ import (
 
 // listedAtOnce is how many of the broker's entities share a write to the spool.
 const listedAtOnce = 100
-
-func (b *Bridge) endpoint() string { return b.config.URL + "/notify" }
-
-func (b *Bridge) keepSubscription(ctx context.Context, r *route) {
-	made := sync.OnceFunc(func() {
-		if b.unsubscribed.Add(-1) == 0 {
-			close(b.subscribed)
-		}
-	})
-	subscriber.Keep(ctx, r.broker, subscriber.Subscription{
-		ID: subscriptionID(r.Name), EntityType: r.Type, IDPattern: r.IDPattern, Attributes: r.Attributes, Q: r.Q,
-		Endpoint: b.endpoint(), Secret: b.secret,
-	}, r.logger, func() {
-		r.subscribed.Store(true)
-		made()
-		signal(r.lapsed)
-	}, func() { r.subscribed.Store(false) })
-}
 
 // list yields the broker's entities that the trigger would be notified of.
 func (r *route) list(ctx context.Context) iter.Seq2[entity, error] {

@@ -1,16 +1,13 @@
 package bridge
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/pipit-fn/pipit/internal/backoff"
 	"github.com/pipit-fn/pipit/internal/spool"
-	"github.com/pipit-fn/pipit/internal/subscriber"
 )
 
 const streamManifest = "manifest"
@@ -104,39 +101,4 @@ func (b *Bridge) adopt() error {
 		}
 		m.Triggers = triggers
 	})
-}
-
-// prune deletes the subscriptions that this bridge made for triggers that are gone.
-func (b *Bridge) prune(ctx context.Context) {
-	for failures := 1; ; failures++ {
-		err := b.pruneOnce(ctx)
-		if err == nil || ctx.Err() != nil {
-			return
-		} else if backoff.Notable(failures) {
-			b.config.Logger.Warn("cannot look for the subscriptions of removed triggers; trying again", "attempts", failures, "error", err)
-		}
-		backoff.Wait(ctx, failures)
-	}
-}
-
-func (b *Bridge) pruneOnce(ctx context.Context) error {
-	var inUse []place
-	for _, p := range b.manifest.Places { // which nothing else changes
-		var wanted []string
-		for id, r := range b.routes {
-			if r.Tenant == p.Tenant {
-				wanted = append(wanted, id)
-			}
-		}
-		deleted, err := subscriber.Prune(ctx, b.config.Broker.WithTenant(p.Tenant), p.Endpoint, wanted)
-		for _, id := range deleted {
-			b.config.Logger.Info("deleted the subscription of a removed trigger", "subscription", id, "tenant", p.Tenant)
-		}
-		if err != nil {
-			return err
-		} else if len(wanted) > 0 && p.Endpoint == b.endpoint() {
-			inUse = append(inUse, p)
-		}
-	}
-	return b.manifest.update(func() { b.manifest.Places = inUse })
 }

@@ -1,9 +1,6 @@
 package bridge
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/pipit-fn/pipit/internal/spool"
 )
 
@@ -100,13 +97,4 @@ func (b *Bridge) Status() Status {
 		status.Gateways = append(status.Gateways, one)
 	}
 	return status
-}
-
-func (b *Bridge) removed() (list []RemovedStatus) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, trigger := range slices.Sorted(maps.Keys(b.parked)) {
-		list = append(list, RemovedStatus{trigger, b.waitingIn(b.parked[trigger])})
-	}
-	return list
 }

@@ -74,5 +74,3 @@ func (t Trigger) target() string {
 	}
 	return "/function/" + t.Function
 }
-
-func subscriptionID(trigger string) string { return "urn:ngsi-ld:Subscription:" + trigger }
