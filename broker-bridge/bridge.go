@@ -80,7 +80,7 @@ func New(config Config) (*Bridge, error) {
 	config.trust = trust
 	config.Logger, config.Triggers = cmp.Or(config.Logger, slog.Default()), slices.Clone(config.Triggers)
 	config.URL, config.ProxyURL = strings.TrimRight(config.URL, "/"), strings.TrimRight(config.ProxyURL, "/")
-	config.Spool.Size = cmp.Or(config.Spool.Size, defaultSpool)
+	config.Spool.Size = cmp.Or(config.Spool.Size, spool.DefaultSize)
 	calls, hangUp := context.WithCancel(context.Background())
 	b := &Bridge{
 		config: config, secret: subscriber.Secret(config.Token), gateways: newGateways(config),

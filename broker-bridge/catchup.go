@@ -27,7 +27,7 @@ func (r *route) list(ctx context.Context) iter.Seq2[entity, error] {
 				return
 			}
 			// What is malformed is counted when it is notified.
-			if e, err := r.scan(string(raw)); err == nil && !e.partial && r.pattern.MatchString(e.id) && (len(r.Attributes) == 0 || e.has(r.watches)) && !yield(e, nil) {
+			if e, err := r.scan(string(raw)); err == nil && !e.partial && r.pattern.MatchString(e.id) && r.watchesAny(e) && !yield(e, nil) {
 				return
 			}
 		}
@@ -42,15 +42,9 @@ func (b *Bridge) keepUp(ctx context.Context, r *route) {
 		case <-ctx.Done():
 			return
 		}
-		for failures := 1; ; failures++ {
-			err := b.catchUp(ctx, r)
-			if err == nil || ctx.Err() != nil {
-				break
-			} else if backoff.Notable(failures) {
-				r.logger.Warn("cannot catch up from the broker; trying again", "attempts", failures, "error", err)
-			}
-			backoff.Wait(ctx, failures)
-		}
+		backoff.Retry(ctx, func() error { return b.catchUp(ctx, r) }, func(failures int, err error) {
+			r.logger.Warn("cannot catch up from the broker; trying again", "attempts", failures, "error", err)
+		})
 	}
 }
 

@@ -14,10 +14,7 @@ import (
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
-const (
-	defaultPatience, defaultRetryFor = 10 * time.Minute, 10 * time.Minute
-	defaultSpool                     = 1 << 30
-)
+const defaultPatience, defaultRetryFor = 10 * time.Minute, 10 * time.Minute
 
 // Settings is the bridge's section of the configuration.
 type Settings struct {
@@ -30,7 +27,7 @@ type Settings struct {
 	Spool    spool.Limits  `yaml:"spool"`
 }
 
-// Validate checks the gateways and the patience.
+// Validate reports the first thing wrong with the settings.
 func (s Settings) Validate() error {
 	for _, gateway := range s.Gateways {
 		if err := listen.CheckURL("a gateway's URL", gateway); err != nil {

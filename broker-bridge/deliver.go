@@ -74,18 +74,12 @@ func worthRepeating(status, panics int) bool {
 // bury makes the event a dead letter. Until that is stored, the event keeps its place.
 func (b *Bridge) bury(ctx context.Context, r *route, e event, in trace.Context, l Letter) bool {
 	l.ID = digest(l.Key)[:16] // so that one which fails again after a kill is still one letter
-	for failures := 1; ; failures++ {
-		err := b.letters.add(l, e)
-		if err == nil {
-			r.counts.failed.Add(1)
-			r.logger.Error("gave up on an event; it is a dead letter", "letter", l.ID, "target", r.target(), "key", l.Key, "attempts", l.Attempts, "error", l.Error, in.Attr())
-			return true
-		}
-		if backoff.Notable(failures) {
-			r.logger.Error("cannot store a dead letter; trying again", "key", l.Key, "attempts", failures, "error", err)
-		}
-		if !backoff.Wait(ctx, failures) {
-			return false
-		}
+	stored := backoff.Retry(ctx, func() error { return b.letters.add(l, e) }, func(failures int, err error) {
+		r.logger.Error("cannot store a dead letter; trying again", "key", l.Key, "attempts", failures, "error", err)
+	})
+	if stored {
+		r.counts.failed.Add(1)
+		r.logger.Error("gave up on an event; it is a dead letter", "letter", l.ID, "target", r.target(), "key", l.Key, "attempts", l.Attempts, "error", l.Error, in.Attr())
 	}
+	return stored
 }

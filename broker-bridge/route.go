@@ -92,6 +92,8 @@ func (r *route) watches(name string) bool {
 	return len(r.Attributes) == 0 || slices.Contains(r.Attributes, name) || slices.Contains(r.Attributes, localName(name))
 }
 
+func (r *route) watchesAny(e entity) bool { return len(r.Attributes) == 0 || e.has(r.watches) }
+
 // scan leaves a gateway's stamp out if the trigger watches only what others write to the
 // entity. The stamp does not move with their writes, which would pass for duplicates.
 func (r *route) scan(raw string) (entity, error) {
@@ -108,9 +110,7 @@ func (r *route) scan(raw string) (entity, error) {
 }
 
 // passes reports whether a broker would notify a write of the whole entity, if the trigger selects it.
-func (r *route) passes(e entity) bool {
-	return (len(r.Attributes) == 0 || e.has(r.watches)) && r.filter(e.find)
-}
+func (r *route) passes(e entity) bool { return r.watchesAny(e) && r.filter(e.find) }
 
 // event makes one of an entity that has just come. One without a stamp still needs its identity.
 func (r *route) event(e entity, now time.Time) event {

@@ -30,15 +30,9 @@ func (b *Bridge) keepSubscription(ctx context.Context, r *route) {
 
 // prune deletes the subscriptions that this bridge made for triggers that are gone.
 func (b *Bridge) prune(ctx context.Context) {
-	for failures := 1; ; failures++ {
-		err := b.pruneOnce(ctx)
-		if err == nil || ctx.Err() != nil {
-			return
-		} else if backoff.Notable(failures) {
-			b.config.Logger.Warn("cannot look for the subscriptions of removed triggers; trying again", "attempts", failures, "error", err)
-		}
-		backoff.Wait(ctx, failures)
-	}
+	backoff.Retry(ctx, func() error { return b.pruneOnce(ctx) }, func(failures int, err error) {
+		b.config.Logger.Warn("cannot look for the subscriptions of removed triggers; trying again", "attempts", failures, "error", err)
+	})
 }
 
 func (b *Bridge) pruneOnce(ctx context.Context) error {

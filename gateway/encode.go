@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pipit-fn/pipit/gateway/internal/shape"
+	"github.com/pipit-fn/pipit/internal/query"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
@@ -76,7 +77,7 @@ func appendObserved(b []byte, t time.Time) []byte {
 	if t.Unix() < 0 || t.Year() > 9999 {
 		return b
 	}
-	return append(t.UTC().AppendFormat(append(b, `,"observedAt":"`...), "2006-01-02T15:04:05.000Z"), '"')
+	return append(t.UTC().AppendFormat(append(b, `,"observedAt":"`...), query.TimeLayout), '"')
 }
 
 // appendPlain appends a value that anyone can query, and a sub-property with its

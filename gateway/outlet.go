@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"github.com/pipit-fn/pipit/internal/spool"
@@ -37,12 +36,6 @@ func (o *outlet) wake() {
 		f.busy++
 		f.enqueue(o)
 	}
-}
-
-func (o *outlet) listEpochs() []epoch {
-	o.forwarder.mu.Lock()
-	defer o.forwarder.mu.Unlock()
-	return slices.Clone(o.epochs)
 }
 
 // outlet returns an entity's. The caller holds the lock.

@@ -82,7 +82,7 @@ func (f *feed) report() MachineStatus {
 	if failure := f.failure.Load(); failure != nil && !s.Connected {
 		s.Error = *failure
 	}
-	for _, e := range o.listEpochs() {
+	for _, e := range o.forwarder.epochs(o.entity) {
 		stream := f.spool.Stream(e.stream)
 		s.Waiting += int64(stream.Last - stream.Done)
 	}

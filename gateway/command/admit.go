@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pipit-fn/pipit/internal/query"
 	"github.com/pipit-fn/pipit/runtime/host/trace"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
@@ -149,7 +150,7 @@ func refusal(format string, args ...any) Outcome {
 	return Outcome{Status: Refused, Cause: fmt.Sprintf(format, args...)}
 }
 
-func stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+func stamp(t time.Time) string { return t.UTC().Format(query.TimeLayout) }
 
 // arrivals returns an entity's commands. A malformed one without an id gets one, so that it is refused once.
 func arrivals(e ngsild.Entity) (all []arrival) {

@@ -31,6 +31,23 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 // second, the fourth and so on, so that a long outage does not flood it.
 func Notable(failures int) bool { return failures&(failures-1) == 0 }
 
+// Retry calls try until it succeeds, and tells warn of the failures that are [Notable].
+// It returns false if ctx ends first.
+func Retry(ctx context.Context, try func() error, warn func(failures int, err error)) bool {
+	for failures := 1; ; failures++ {
+		err := try()
+		if err == nil {
+			return true
+		}
+		if Notable(failures) && ctx.Err() == nil {
+			warn(failures, err)
+		}
+		if !Wait(ctx, failures) {
+			return false
+		}
+	}
+}
+
 // Linger returns a context that ends d after ctx does, for finishing accepted work.
 func Linger(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	late, cancel := context.WithCancel(context.WithoutCancel(ctx))

@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	defaultSize, minSize Size = 1 << 30, 1 << 20
-	maxAppend            Size = 64 << 20
+	// DefaultSize is that of a spool whose limits give none.
+	DefaultSize Size = 1 << 30
+
+	minSize, maxAppend Size = 1 << 20, 64 << 20
 )
 
 // Limits bound a spool's use of the disk.
@@ -31,7 +33,7 @@ const (
 
 // Validate reports what is wrong with the limits.
 func (l Limits) Validate() error {
-	if cmp.Or(l.Size, defaultSize) < minSize {
+	if cmp.Or(l.Size, DefaultSize) < minSize {
 		return fmt.Errorf("size is %s; want at least %s", l.Size, minSize)
 	}
 	if policy := cmp.Or(l.WhenFull, Refuse); policy != Refuse && policy != DropOldest {
@@ -41,7 +43,7 @@ func (l Limits) Validate() error {
 }
 
 // MaxAppend is the most that one append may take on disk.
-func (l Limits) MaxAppend() Size { return min(cmp.Or(l.Size, defaultSize)/2, maxAppend) }
+func (l Limits) MaxAppend() Size { return min(cmp.Or(l.Size, DefaultSize)/2, maxAppend) }
 
 // segmentSize is small enough for space to be freed in steps, and large enough for the files to be few.
 func (l Limits) segmentSize() int64 {

@@ -81,7 +81,7 @@ func Open(dir string, o Options) (*Spool, error) {
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
-	o.Size, o.Logger = cmp.Or(o.Size, defaultSize), cmp.Or(o.Logger, slog.Default()).With("spool", dir)
+	o.Size, o.Logger = cmp.Or(o.Size, DefaultSize), cmp.Or(o.Logger, slog.Default()).With("spool", dir)
 	f, err := openFolder(dir)
 	if err != nil {
 		return nil, err
