@@ -18,6 +18,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/pipit-fn/pipit/internal/folder"
 )
 
 const (
@@ -128,22 +130,14 @@ func makeIdentity(dir string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(draft) }()
-	if err := cmp.Or(create(filepath.Join(draft, ownKey), key, 0o600), create(filepath.Join(draft, ownCertificate), der, 0o644)); err != nil {
+	pair := folder.Files{ownKey: {Data: key, Private: true}, ownCertificate: {Data: der}}
+	if err := cmp.Or(pair.Write(draft), folder.SyncEntries(draft)); err != nil {
 		return err
 	}
-	if err := os.Rename(draft, dir); !errors.Is(err, fs.ErrExist) {
+	if err := os.Rename(draft, dir); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return nil
-}
-
-func create(path string, data []byte, mode fs.FileMode) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	return cmp.Or(err, file.Sync(), file.Close())
+	return folder.SyncEntries(filepath.Dir(dir)) // a machine is about to be told to trust it
 }
 
 func newCertificate() (der, keyPEM []byte, err error) {
