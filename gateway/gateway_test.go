@@ -2,7 +2,10 @@ package gateway_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -123,6 +126,14 @@ func TestWatchNeedsNoBrokerAndLeavesNothing(t *testing.T) {
 		t.Errorf("rows 9 and 12 did not end its windows: %v", err)
 	}
 	testkit.Await(t, "the session's end", func() bool { sessions, _ := p.server.Held(); return sessions == 0 })
+}
+
+func TestWithoutCommandsThereIsNoJournal(t *testing.T) {
+	p := newPlant(t).start()
+	p.expect("404", "POST", "/commands/notify", "{}")
+	if _, err := os.Stat(filepath.Join(gateway.Folder(p.config.Data), "commands")); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("its folder gives %v", err)
+	}
 }
 
 func TestConfigurationErrors(t *testing.T) {

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -45,7 +44,7 @@ func (s signal) raise() {
 
 func newMachine(m Machine, c Config) *machine {
 	return &machine{
-		Machine: m, broker: c.Broker, tracer: c.Tracer, logger: cmp.Or(c.Logger, slog.Default()).With("machine", m.Entity),
+		Machine: m, broker: c.Broker, tracer: c.Tracer, logger: c.Logger.With("machine", m.Entity),
 		queued: make(signal, 1), ended: make(signal, 1), clock: clock{read: time.Now},
 		status: MachineStatus{Entity: m.Entity, Outcomes: map[Result]int64{}},
 	}

@@ -42,9 +42,7 @@ func (s *Service) subscription(m *machine) subscriber.Subscription {
 // Handler serves [NotifyPath].
 func (s *Service) Handler() http.Handler {
 	mux := http.NewServeMux()
-	if len(s.machines) > 0 {
-		mux.HandleFunc("POST "+NotifyPath, s.notified)
-	}
+	mux.HandleFunc("POST "+NotifyPath, s.notified)
 	return mux
 }
 

@@ -32,7 +32,6 @@ type Machine struct {
 
 // Config is what a service needs.
 type Config struct {
-	// Machines without commands are left out.
 	Machines []Machine
 	Broker   *ngsild.Client
 	// URL is where the broker reaches [Service.Handler]. Without it, commands are only polled for.
@@ -71,18 +70,16 @@ func Check(commands []Spec) error {
 
 // New checks the configuration. It touches neither disk nor network.
 func New(c Config) (*Service, error) {
+	if c.Broker == nil {
+		return nil, ngsild.ErrNoBroker
+	}
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	s := &Service{config: c, secret: subscriber.Secret(c.Token), byEntity: map[string]*machine{}, missed: make(signal, 1), pollEvery: pollEvery}
 	for _, m := range c.Machines {
-		if len(m.Commands) == 0 {
-			continue
-		}
 		if err := cmp.Or(ngsild.CheckID(m.Entity), m.Server.Validate(), Check(m.Commands)); err != nil {
 			return nil, fmt.Errorf("machine %s: %w", m.Entity, err)
 		} else if s.byEntity[m.Entity] != nil {
 			return nil, fmt.Errorf("two machines have the entity %s", m.Entity)
-		} else if c.Broker == nil {
-			return nil, ngsild.ErrNoBroker
 		}
 		s.byEntity[m.Entity] = newMachine(m, c)
 		s.machines = append(s.machines, s.byEntity[m.Entity])
@@ -93,9 +90,6 @@ func New(c Config) (*Service, error) {
 // Open reads the journal. It must come before Run, and before Handler is served.
 func (s *Service) Open() (err error) {
 	const sizeForEach = 16 << 20 // several times what a machine's remembered commands can take
-	if len(s.machines) == 0 {
-		return nil
-	}
 	s.spool, err = spool.Open(s.config.Data, spool.Options{Limits: spool.Limits{Size: sizeForEach * spool.Size(len(s.machines))}, Logger: s.config.Logger})
 	if err != nil {
 		return fmt.Errorf("the journal of commands: %w", err)
@@ -114,10 +108,6 @@ func (s *Service) Open() (err error) {
 // Run serves commands until ctx ends. One in flight then has a second for its answer, and
 // the outcomes another for the broker; what is left is taken up by the next start.
 func (s *Service) Run(ctx context.Context) error {
-	if len(s.machines) == 0 {
-		<-ctx.Done()
-		return nil
-	}
 	if s.config.URL == "" {
 		s.config.Logger.Warn("commands are only polled for, which is slower; set gateway.url to where the broker reaches the gateway")
 	}

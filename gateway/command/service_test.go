@@ -2,12 +2,8 @@ package command_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -56,17 +52,6 @@ func TestAMalformedCommandIsRefused(t *testing.T) {
 	p.check(p.config.Broker.Replace(t.Context(), e))
 	p.expect(c, command.Refused, "must be text")
 	p.hasDone("")
-}
-
-func TestWithoutCommandsNothingIsOpened(t *testing.T) {
-	p := newPlant(t)
-	p.config.Machines[0].Commands, p.config.Data, p.config.Broker, p.config.URL = nil, filepath.Join(p.config.Data, "journal"), nil, ""
-	w := httptest.NewRecorder()
-	p.start().service.Load().Handler().ServeHTTP(w, httptest.NewRequest(http.MethodPost, command.NotifyPath, nil))
-	p.check(p.stop())
-	if _, err := os.Stat(p.config.Data); w.Code != http.StatusNotFound || len(p.conns) > 0 || !errors.Is(err, os.ErrNotExist) {
-		t.Errorf("it answered %d, dialled %d times, and its folder gives %v", w.Code, len(p.conns), err)
-	}
 }
 
 func TestNotificationsAreChecked(t *testing.T) {
