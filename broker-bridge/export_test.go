@@ -40,3 +40,9 @@ func (b *Bridge) ForgetOne() bool {
 	defer b.mu.Unlock()
 	return b.forgetOne()
 }
+
+// ReplayAll is POST /letters/replay.
+func (b *Bridge) ReplayAll(trigger string) (int, error) { return b.replayAll(trigger) }
+
+// DeleteLetters is DELETE /letters.
+func (b *Bridge) DeleteLetters(trigger string) int { return b.deleteLetters(trigger) }

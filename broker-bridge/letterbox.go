@@ -115,7 +115,7 @@ func (box *letterbox) find(id string) (int, error) {
 	if i := slices.IndexFunc(box.letters, func(l *storedLetter) bool { return l.ID == id }); i >= 0 {
 		return i, nil
 	}
-	return 0, fmt.Errorf("%w: no dead letter has the id %.100q", ErrNotFound, id)
+	return 0, fmt.Errorf("%w: no dead letter has the id %.100q", errNotFound, id)
 }
 
 func (box *letterbox) remove(i int) {

@@ -8,6 +8,9 @@ import (
 	"github.com/pipit-fn/pipit/internal/listen"
 )
 
+// errNotFound means that there is no such dead letter, or that nothing waits for such a removed trigger.
+var errNotFound = errors.New("not found")
+
 // Affected is the answer to a request that replays or deletes.
 type Affected struct {
 	Count int `json:"count"`
@@ -16,13 +19,13 @@ type Affected struct {
 func (b *Bridge) addOperatorRoutes(mux *listen.Mux) {
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /letters":         answer(func(req *http.Request) ([]Letter, error) { return b.Letters(trigger(req)), nil }),
-		"GET /letters/{id}":    answer(func(req *http.Request) (Letter, error) { return b.Letter(req.PathValue("id")) }),
-		"POST /letters/replay": count(func(req *http.Request) (int, error) { return b.ReplayAll(trigger(req)) }),
-		"DELETE /letters":      count(func(req *http.Request) (int, error) { return b.DeleteLetters(trigger(req)), nil }),
+		"GET /letters/{id}":    answer(func(req *http.Request) (Letter, error) { return b.letter(req.PathValue("id")) }),
+		"POST /letters/replay": count(func(req *http.Request) (int, error) { return b.replayAll(trigger(req)) }),
+		"DELETE /letters":      count(func(req *http.Request) (int, error) { return b.deleteLetters(trigger(req)), nil }),
 
-		"POST /letters/{id}/replay": count(func(req *http.Request) (int, error) { return 1, b.Replay(req.PathValue("id")) }),
-		"DELETE /letters/{id}":      count(func(req *http.Request) (int, error) { return 1, b.DeleteLetter(req.PathValue("id")) }),
-		"DELETE /removed/{trigger}": count(func(req *http.Request) (int, error) { return b.Discard(req.PathValue("trigger")) }),
+		"POST /letters/{id}/replay": count(func(req *http.Request) (int, error) { return 1, b.replay(req.PathValue("id")) }),
+		"DELETE /letters/{id}":      count(func(req *http.Request) (int, error) { return 1, b.deleteLetter(req.PathValue("id")) }),
+		"DELETE /removed/{trigger}": count(func(req *http.Request) (int, error) { return b.discard(req.PathValue("trigger")) }),
 	} {
 		mux.Handle(pattern, handler)
 	}
@@ -45,9 +48,9 @@ func answer[T Letter | []Letter | Affected](do func(*http.Request) (T, error)) h
 			return
 		}
 		switch result, err := do(req); {
-		case errors.Is(err, ErrNotFound):
+		case errors.Is(err, errNotFound):
 			listen.Fail(w, http.StatusNotFound, err.Error())
-		case errors.Is(err, ErrNoTrigger):
+		case errors.Is(err, errNoTrigger):
 			listen.Fail(w, http.StatusConflict, err.Error())
 		case err != nil:
 			listen.Fail(w, http.StatusServiceUnavailable, err.Error())

@@ -28,13 +28,13 @@ func (b *Bridge) unpark(trigger string) {
 	delete(b.parked, trigger)
 }
 
-// Discard deletes the events that wait for a trigger that is no longer configured, and counts
+// discard deletes the events that wait for a trigger that is no longer configured, and counts
 // them. Until then they keep their space, and are delivered if the trigger returns.
-func (b *Bridge) Discard(trigger string) (int, error) {
+func (b *Bridge) discard(trigger string) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.parked[trigger] == nil {
-		return 0, fmt.Errorf("%w: no events wait for a removed trigger named %.100q", ErrNotFound, trigger)
+		return 0, fmt.Errorf("%w: no events wait for a removed trigger named %.100q", errNotFound, trigger)
 	}
 	events := b.waitingIn(b.parked[trigger])
 	b.unpark(trigger)

@@ -6,9 +6,6 @@ import (
 	"github.com/pipit-fn/pipit/internal/spool"
 )
 
-// ErrNotFound means that there is no such dead letter, or that nothing waits for such a removed trigger.
-var ErrNotFound = errors.New("not found")
-
 // restore takes up the spool's streams. It changes nothing before it has read them all.
 func (b *Bridge) restore() (err error) {
 	if b.manifest, err = readManifest(b.spool); err != nil {

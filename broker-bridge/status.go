@@ -48,7 +48,7 @@ type TriggerStatus struct {
 	Reminded int64 `json:"reminded"`
 }
 
-// RemovedStatus is what waits for a trigger that is no longer configured. See [Bridge.Discard].
+// RemovedStatus is what waits for a trigger that is no longer configured. DELETE /removed/{trigger} discards it.
 type RemovedStatus struct {
 	Trigger string `json:"trigger"`
 	Queued  int64  `json:"queued"`

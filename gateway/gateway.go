@@ -43,7 +43,7 @@ type Gateway struct {
 	changing sync.Mutex
 	mu       sync.Mutex
 	jobs     []*job
-	added    []Subscription
+	added    []subscription
 	// running is nil before and after Run.
 	running context.Context
 }

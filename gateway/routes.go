@@ -34,26 +34,26 @@ func (g *Gateway) Handler() http.Handler {
 }
 
 func (g *Gateway) listSubscriptions(w http.ResponseWriter, _ *http.Request) {
-	listen.Answer(w, http.StatusOK, append([]Subscription{}, g.Subscriptions()...))
+	listen.Answer(w, http.StatusOK, append([]subscription{}, g.subscriptions()...))
 }
 
 func (g *Gateway) showSubscription(w http.ResponseWriter, r *http.Request) {
-	all := g.Subscriptions()
-	if i := slices.IndexFunc(all, func(s Subscription) bool { return s.Name == r.PathValue("name") }); i >= 0 {
+	all := g.subscriptions()
+	if i := slices.IndexFunc(all, func(s subscription) bool { return s.Name == r.PathValue("name") }); i >= 0 {
 		listen.Answer(w, http.StatusOK, all[i])
 	} else {
-		refuse(w, ErrNoSubscription)
+		refuse(w, errNoSubscription)
 	}
 }
 
 func (g *Gateway) addSubscription(w http.ResponseWriter, r *http.Request) {
-	var s Subscription
+	var s subscription
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxSubscriptionBytes))
 	if err == nil {
 		err = json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), &s)
 	}
 	if err == nil {
-		err = g.Subscribe(s)
+		err = g.subscribe(s)
 	}
 	if err != nil {
 		refuse(w, err)
@@ -64,7 +64,7 @@ func (g *Gateway) addSubscription(w http.ResponseWriter, r *http.Request) {
 }
 
 func (g *Gateway) removeSubscription(w http.ResponseWriter, r *http.Request) {
-	if err := g.Unsubscribe(r.PathValue("name")); err != nil {
+	if err := g.unsubscribe(r.PathValue("name")); err != nil {
 		refuse(w, err)
 		return
 	}
@@ -84,9 +84,9 @@ func refuse(w http.ResponseWriter, err error) {
 		status, cause = http.StatusRequestEntityTooLarge, "the subscription is over 1 MiB"
 	case malformed:
 		cause = "the subscription is not JSON: " + cause
-	case errors.Is(err, ErrNoSubscription):
+	case errors.Is(err, errNoSubscription):
 		status = http.StatusNotFound
-	case errors.Is(err, ErrNameTaken):
+	case errors.Is(err, errNameTaken):
 		status = http.StatusConflict
 	case errors.Is(err, errUnavailable):
 		status = http.StatusServiceUnavailable

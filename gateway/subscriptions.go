@@ -15,14 +15,14 @@ const maxAdded = 8
 
 // The failures of a change of the subscriptions that are not the request's own fault.
 var (
-	ErrNoSubscription = errors.New("there is no such subscription")
-	ErrNameTaken      = errors.New("another subscription has that name; remove it first")
+	errNoSubscription = errors.New("there is no such subscription")
+	errNameTaken      = errors.New("another subscription has that name; remove it first")
 	errUnavailable    = errors.New("the subscriptions cannot be changed")
 )
 
-// Subscription is a further set of a configured machine's sensors, with an entity of its own.
+// subscription is a further set of a configured machine's sensors, with an entity of its own.
 // Its other fields are those of a [Machine].
-type Subscription struct {
+type subscription struct {
 	Name string
 	// Machine is a configured one's entity. Its endpoint and security are used.
 	Machine string
@@ -35,12 +35,12 @@ type Subscription struct {
 }
 
 // Entity is the id that the subscription's values are written to.
-func (s Subscription) Entity() string { return s.Machine + ":subscription:" + s.Name }
+func (s subscription) Entity() string { return s.Machine + ":subscription:" + s.Name }
 
 var subscriptionName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$`)
 
 // machineOf checks a subscription, and returns it as a machine.
-func (g *Gateway) machineOf(s Subscription) (Machine, error) {
+func (g *Gateway) machineOf(s subscription) (Machine, error) {
 	configured := func(entity string) int {
 		return slices.IndexFunc(g.config.Machines, func(m Machine) bool { return m.Entity == entity })
 	}
@@ -63,15 +63,15 @@ func (g *Gateway) machineOf(s Subscription) (Machine, error) {
 	return m, g.config.admit(m)
 }
 
-// Subscriptions lists those that have been added.
-func (g *Gateway) Subscriptions() []Subscription {
+// subscriptions lists those that have been added.
+func (g *Gateway) subscriptions() []subscription {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.Clone(g.added)
 }
 
-// Subscribe stores a subscription and starts it. To repeat one changes nothing.
-func (g *Gateway) Subscribe(s Subscription) error {
+// subscribe stores a subscription and starts it. To repeat one changes nothing.
+func (g *Gateway) subscribe(s subscription) error {
 	m, err := g.machineOf(s)
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (g *Gateway) Subscribe(s Subscription) error {
 		case reflect.DeepEqual(other, s):
 			return nil
 		case other.Name == s.Name:
-			return ErrNameTaken
+			return errNameTaken
 		case other.Machine == s.Machine:
 			siblings++
 		}
@@ -111,13 +111,13 @@ func (g *Gateway) Subscribe(s Subscription) error {
 	return nil
 }
 
-// Unsubscribe ends a subscription. What it has stored is still delivered, and its entity stays in the broker.
-func (g *Gateway) Unsubscribe(name string) error {
+// unsubscribe ends a subscription. What it has stored is still delivered, and its entity stays in the broker.
+func (g *Gateway) unsubscribe(name string) error {
 	g.changing.Lock()
 	defer g.changing.Unlock()
-	i := slices.IndexFunc(g.added, func(s Subscription) bool { return s.Name == name })
+	i := slices.IndexFunc(g.added, func(s subscription) bool { return s.Name == name })
 	if i < 0 {
-		return ErrNoSubscription
+		return errNoSubscription
 	}
 	entity, added := g.added[i].Entity(), slices.Delete(slices.Clone(g.added), i, i+1)
 	if err := saveSubscriptions(g.config.Data, added); err != nil {

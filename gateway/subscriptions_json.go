@@ -48,7 +48,7 @@ func (d *duration) UnmarshalJSON(text []byte) error {
 }
 
 // MarshalJSON writes the form that the routes take, with the entity.
-func (s Subscription) MarshalJSON() ([]byte, error) {
+func (s subscription) MarshalJSON() ([]byte, error) {
 	out := subscriptionJSON{
 		Name: s.Name, Machine: s.Machine, Entity: s.Entity(), Type: s.Type,
 		Window: s.Window, Span: duration(s.Span), Single: s.Single, Heartbeat: duration(s.Heartbeat),
@@ -60,7 +60,7 @@ func (s Subscription) MarshalJSON() ([]byte, error) {
 }
 
 // UnmarshalJSON refuses a key that it does not know.
-func (s *Subscription) UnmarshalJSON(data []byte) error {
+func (s *subscription) UnmarshalJSON(data []byte) error {
 	var in subscriptionJSON
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -70,7 +70,7 @@ func (s *Subscription) UnmarshalJSON(data []byte) error {
 	} else if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	}
-	*s = Subscription{
+	*s = subscription{
 		Name: in.Name, Machine: in.Machine, Type: in.Type,
 		Window: in.Window, Span: time.Duration(in.Span), Single: in.Single, Heartbeat: time.Duration(in.Heartbeat),
 	}
@@ -86,10 +86,10 @@ func (s *Subscription) UnmarshalJSON(data []byte) error {
 
 type storedSubscriptions struct {
 	Version       int            `json:"version"`
-	Subscriptions []Subscription `json:"subscriptions"`
+	Subscriptions []subscription `json:"subscriptions"`
 }
 
-func loadSubscriptions(dir string) ([]Subscription, error) {
+func loadSubscriptions(dir string) ([]subscription, error) {
 	path := filepath.Join(dir, subscriptionsFile)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -116,7 +116,7 @@ func loadSubscriptions(dir string) ([]Subscription, error) {
 	return stored.Subscriptions, nil
 }
 
-func saveSubscriptions(dir string, all []Subscription) error {
+func saveSubscriptions(dir string, all []subscription) error {
 	text, err := json.MarshalIndent(storedSubscriptions{subscriptionsVersion, all}, "", "  ")
 	if err != nil {
 		return err

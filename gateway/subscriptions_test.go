@@ -70,7 +70,9 @@ func TestStoredSubscriptions(t *testing.T) {
 		testkit.WantError(t, g.Open(), cause)
 	}
 	store(`{"version":1,"subscriptions":[` + fast + "," + strings.NewReplacer("fast", "orphan", "urn:m", "urn:gone").Replace(fast) + `]}`)
-	if p.start(); len(p.gateway.Machines()) != 2 || len(p.gateway.Subscriptions()) != 2 {
-		t.Errorf("one should run, and the other be kept: %+v", p.gateway.Subscriptions())
+	if p.start(); len(p.gateway.Machines()) != 2 {
+		t.Errorf("one of them should run: %+v", p.gateway.Machines())
 	}
+	p.expect("200 urn:m:subscription:fast", "GET", "/subscriptions/fast", "")
+	p.expect("200 urn:gone", "GET", "/subscriptions/orphan", "")
 }

@@ -17,3 +17,6 @@ func (s *Service) PollEvery(d time.Duration) { s.pollEvery = d }
 
 // Values returns what would be sent to the machine.
 var Values = Spec.values
+
+// CheckAll validates a machine's list of commands.
+var CheckAll = checkAll

@@ -54,20 +54,6 @@ type Service struct {
 	pollEvery time.Duration
 }
 
-// Check reports the first thing wrong with a machine's list of commands.
-func Check(commands []Spec) error {
-	seen := map[string]bool{}
-	for _, spec := range commands {
-		if err := spec.Validate(); err != nil {
-			return fmt.Errorf("command %q: %w", spec.Name, err)
-		} else if seen[spec.Name] {
-			return fmt.Errorf("two commands are named %s", spec.Name)
-		}
-		seen[spec.Name] = true
-	}
-	return nil
-}
-
 // New checks the configuration. It touches neither disk nor network.
 func New(c Config) (*Service, error) {
 	if c.Broker == nil {
@@ -76,7 +62,7 @@ func New(c Config) (*Service, error) {
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	s := &Service{config: c, secret: subscriber.Secret(c.Token), byEntity: map[string]*machine{}, missed: make(signal, 1), pollEvery: pollEvery}
 	for _, m := range c.Machines {
-		if err := cmp.Or(ngsild.CheckID(m.Entity), m.Server.Validate(), Check(m.Commands)); err != nil {
+		if err := cmp.Or(ngsild.CheckID(m.Entity), m.Server.Validate(), checkAll(m.Commands)); err != nil {
 			return nil, fmt.Errorf("machine %s: %w", m.Entity, err)
 		} else if s.byEntity[m.Entity] != nil {
 			return nil, fmt.Errorf("two machines have the entity %s", m.Entity)

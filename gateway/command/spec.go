@@ -59,6 +59,20 @@ func (s Spec) Validate() error {
 	return cmp.Or(uaclient.CheckNode(s.Object), uaclient.CheckNode(s.Method))
 }
 
+// checkAll reports the first thing wrong with a machine's list of commands.
+func checkAll(commands []Spec) error {
+	seen := map[string]bool{}
+	for _, spec := range commands {
+		if err := spec.Validate(); err != nil {
+			return fmt.Errorf("command %q: %w", spec.Name, err)
+		} else if seen[spec.Name] {
+			return fmt.Errorf("two commands are named %s", spec.Name)
+		}
+		seen[spec.Name] = true
+	}
+	return nil
+}
+
 func (s Spec) life() time.Duration { return cmp.Or(s.Life, defaultLife) }
 
 // values returns what is sent to the machine: the fixed values, and the caller's if they are allowed.

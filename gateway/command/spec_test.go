@@ -33,7 +33,7 @@ func TestBadLists(t *testing.T) {
 		"argument 2: give one of":  {Name: "a", Object: node, Method: node, Arguments: []command.Argument{one, {}}},
 		"two commands are named":   specs[0],
 	} {
-		testkit.WantError(t, command.Check([]command.Spec{specs[0], spec}), cause)
+		testkit.WantError(t, command.CheckAll([]command.Spec{specs[0], spec}), cause)
 	}
 }
 
