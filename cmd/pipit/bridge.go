@@ -9,6 +9,8 @@ import (
 	"github.com/pipit-fn/pipit/internal/config"
 )
 
+const bridgeAddress = "127.0.0.1:8083"
+
 func openBridge(c config.Config, at place) (server, error) {
 	if c.Bridge.URL == "" && at.self == "" {
 		return nil, errors.New("the bridge listens on every interface, so set bridge.url to where the broker reaches it")

@@ -57,7 +57,7 @@ triggers: [{name: watch, type: Pump, function: judge, backfill: true}]
 	expect(1, "give either a dead letter's id", "delete")
 	expect(1, "give either a dead letter's id", "delete", "")
 	expect(1, "give either a dead letter's id", "delete", letters[0].ID, "--all")
-	expect(1, "the only parameter is trigger=NAME", "delete", "--all", "--trigger", "")
+	expect(1, "--trigger is empty", "delete", "--all", "--trigger", "")
 	expect(1, `no dead letter has the id "a/b"`, "replay", "a/b")
 	expect(1, `no events wait for a removed trigger named "watch"`, "discard", "watch")
 	expect(1, "the bridge needs its token", "list", "--config", file(t, "pipit.yaml", ""))

@@ -86,7 +86,7 @@ var services = []service{{
 	sections: []string{"broker", "gateway", "machines"}, open: openGateway, stores: "its spool, certificate and subscriptions",
 	wanted: func(c config.Config) bool { return len(c.Machines) > 0 },
 }, {
-	name: "bridge", short: "Turn the broker's notifications into function calls", address: "127.0.0.1:8083",
+	name: "bridge", short: "Turn the broker's notifications into function calls", address: bridgeAddress,
 	sections: []string{"broker", "bridge", "gateway", "proxy", "triggers"}, open: openBridge, stores: "its spool and dead letters",
 	wanted: func(c config.Config) bool { return len(c.Triggers) > 0 },
 }, {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/pipit-fn/pipit/internal/bridgeclient"
 	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 	"github.com/pipit-fn/pipit/runtime/skylark"
@@ -47,7 +48,7 @@ type site struct {
 	config.Config
 	broker  *ngsild.Client
 	redis   *redis.Client
-	bridge  *bridgeClient
+	bridge  *bridgeclient.Client
 	secrets secrets
 	// plant is never nil, and outlasts a reload unless the broker or the tenant changes.
 	plant *plant
@@ -71,8 +72,11 @@ func (c *Console) Reload(configured config.Config) (err error) {
 	}
 	if s.broker, err = configured.BrokerClient(); err != nil {
 		return err
-	} else if s.bridge, err = newBridgeClient(configured); err != nil {
-		return err
+	}
+	if configured.Bridge.URL != "" {
+		if s.bridge, err = bridgeclient.New(configured); err != nil {
+			return err
+		}
 	}
 	if configured.State.Redis != "" {
 		files := configured.State.TLS

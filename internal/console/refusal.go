@@ -1,7 +1,7 @@
 package console
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -34,16 +34,13 @@ func badBody(err error) error {
 	return refuse(http.StatusBadRequest, "the body cannot be read: %v", err)
 }
 
-// failureOf reads another service's refusal. Its 401 is not passed on, as the page would take that for its own.
-func failureOf(who string, status int, body []byte) error {
-	var refusal struct{ Error string }
-	if json.Unmarshal(body, &refusal) != nil || refusal.Error == "" {
-		refusal.Error = http.StatusText(status)
-	}
+// failureOf passes on another service's refusal, but not its 401, which the page would take for its own.
+func failureOf(who string, status int, cause string) error {
+	cause = cmp.Or(cause, http.StatusText(status))
 	if status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusUnauthorized {
-		return refuse(status, "%s refused: %s", who, refusal.Error)
+		return refuse(status, "%s refused: %s", who, cause)
 	}
-	return fmt.Errorf("%s answered %d: %s", who, status, refusal.Error)
+	return fmt.Errorf("%s answered %d: %s", who, status, cause)
 }
 
 func (r request) fail(err error) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/pipit-fn/pipit/internal/bridgeclient"
 	"github.com/pipit-fn/pipit/internal/listen"
 )
 
@@ -60,8 +61,8 @@ func (c *Console) api() map[pattern]route {
 		{get, "state"}:           asJSON(state),
 		{get, "letters"}:         asJSON(letters),
 		{get, "letter"}:          asJSON(letter),
-		{post, "letters/replay"}: asJSON(changeLetters(post, "/replay")),
-		{post, "letters/delete"}: asJSON(changeLetters(http.MethodDelete, "")),
+		{post, "letters/replay"}: asJSON(changeLetters((*bridgeclient.Client).Replay)),
+		{post, "letters/delete"}: asJSON(changeLetters((*bridgeclient.Client).Delete)),
 	}
 	if c.Lab != nil {
 		routes[pattern{get, "lab"}] = asJSON(func(request) (Conditions, error) { return c.Lab.Conditions(), nil })
