@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
-	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -14,15 +13,6 @@ import (
 
 // dated is every file's time, so that an archive depends on its contents alone.
 var dated = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
-
-func (f File) mode() fs.FileMode {
-	if f.Executable {
-		return 0o755
-	} else if f.Private {
-		return 0o600
-	}
-	return 0o644
-}
 
 // TarGz returns the files as a compressed tar archive.
 func (f Files) TarGz() ([]byte, error) {
