@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os/user"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,10 +31,7 @@ func alarmAction(action alarm.Action, about string) *cobra.Command {
 	flags.BoolVar(&call.asJSON, "json", false, "print the alarm as JSON")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		command.Alarm = args[0]
-		if me, err := user.Current(); err == nil {
-			command.By = cmp.Or(command.By, me.Username)
-		}
+		command.Alarm, command.By = args[0], cmp.Or(command.By, loginName())
 		body, err := json.Marshal(command)
 		if err != nil {
 			return err

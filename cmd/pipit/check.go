@@ -14,7 +14,6 @@ import (
 	"github.com/pipit-fn/pipit/internal/builder"
 	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/internal/scaffold"
-	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
 
@@ -92,7 +91,7 @@ func checkConfig(path, only string) (ready, notes []string, err error) {
 		return nil, nil, err
 	}
 	for _, t := range c.Triggers { // a file without workflows may be the bridge's alone
-		if t.Workflow != "" && len(c.Workflows) > 0 && !slices.ContainsFunc(c.Workflows, func(w proxy.Workflow) bool { return w.Name == t.Workflow }) {
+		if t.Workflow != "" && len(c.Workflows) > 0 && !c.HasWorkflow(t.Workflow) {
 			return nil, nil, fmt.Errorf("%s: the trigger %s runs the workflow %s, which is not under workflows", path, t.Name, t.Workflow)
 		}
 	}

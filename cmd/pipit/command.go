@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os/user"
 	"regexp"
 	"strings"
 	"time"
@@ -69,14 +68,11 @@ func (o *order) run(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("nothing was issued: %w", err)
 	}
 	defer broker.Close()
-	if me, err := user.Current(); err == nil {
-		o.by = cmp.Or(o.by, me.Username)
-	}
 	now := time.Now()
 	issued := ngsild.Command{
 		Machine: args[0], Name: args[1], Arguments: args[2:], ID: strings.ToLower(rand.Text()[:16]), IssuedAt: now, Deadline: now.Add(o.within),
 	}
-	e, err := issued.Entity(fmt.Sprintf("operator:%.64s", notInAnID.ReplaceAllString(o.by, "-")))
+	e, err := issued.Entity(fmt.Sprintf("operator:%.64s", notInAnID.ReplaceAllString(cmp.Or(o.by, loginName()), "-")))
 	if err != nil {
 		return err
 	}

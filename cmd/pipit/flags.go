@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 
@@ -33,6 +34,14 @@ func configBeside(cmd *cobra.Command, path, dir string) string {
 		return own
 	}
 	return path
+}
+
+// loginName is the default of --by. It is empty where the system has none.
+func loginName() string {
+	if me, err := user.Current(); err == nil {
+		return me.Username
+	}
+	return ""
 }
 
 // isCSV tells a recording's name, which is a slip where a command is to write something else.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,7 +14,6 @@ import (
 
 	"github.com/pipit-fn/pipit/internal/config"
 	"github.com/pipit-fn/pipit/runtime/host"
-	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 )
 
 func (call invocation) request(cmd *cobra.Command, c config.Config, name string, input func() ([]byte, error)) (*http.Request, error) {
@@ -69,7 +67,7 @@ func (call invocation) address(c config.Config, name string) (string, error) {
 		return "", errors.New("--direct needs the function's address in --url")
 	case call.direct:
 		return base.String(), nil
-	case call.workflow || slices.ContainsFunc(c.Workflows, func(w proxy.Workflow) bool { return w.Name == name }):
+	case call.workflow || c.HasWorkflow(name):
 		return base.JoinPath("workflow", name).String(), nil
 	}
 	return base.JoinPath("function", name).String(), nil

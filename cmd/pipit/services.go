@@ -20,7 +20,7 @@ type service struct {
 	sections             []string
 	// wanted reports whether a configuration has work for it.
 	wanted func(config.Config) bool
-	// stores says what it keeps in the folder of --data, if anything.
+	// stores says what it keeps in the folder of --data.
 	stores           string
 	reloads, console bool
 	// open checks the configuration, and connects to nothing.
@@ -61,9 +61,7 @@ func (s service) command() *cobra.Command {
 	cmd := &cobra.Command{Use: s.name, Short: s.short, Args: cobra.NoArgs}
 	flags := addServiceFlags(cmd, s.address)
 	var at place
-	if s.stores != "" {
-		cmd.Flags().StringVar(&at.data, "data", config.DefaultData, "the `folder` for "+s.stores)
-	}
+	cmd.Flags().StringVar(&at.data, "data", config.DefaultData, "the `folder` for "+s.stores)
 	if s.console {
 		at.console.addFlags(cmd, flags)
 	}

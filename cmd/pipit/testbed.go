@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pipit-fn/pipit/internal/firerun"
+	"github.com/pipit-fn/pipit/internal/folder"
 	"github.com/pipit-fn/pipit/internal/testbed"
 )
 
@@ -79,7 +80,7 @@ on random bytes, and the wildfire workflow on each IMAGE. By default that takes 
 		}
 		if plots != "" {
 			for name, svg := range report.Plots() {
-				err = errors.Join(err, os.WriteFile(filepath.Join(plots, name), svg, 0o644))
+				err = errors.Join(err, folder.WriteFile(filepath.Join(plots, name), svg))
 			}
 		}
 		return err

@@ -9,10 +9,7 @@ import (
 	"github.com/pipit-fn/pipit/runtime/ngsild"
 )
 
-// Bridge is the broker-bridge's section.
-type Bridge = bridge.Settings
-
-// BridgeConfig fills in the defaults that come from outside that section: self is the
+// BridgeConfig is the bridge's part, with the defaults that come from outside its section: self is the
 // address that the bridge listens on, and the gateway is that of gateway.url.
 func (c Config) BridgeConfig(broker *ngsild.Client, self, data string, logger *slog.Logger) bridge.Config {
 	settings := c.Bridge

@@ -2,7 +2,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
@@ -13,13 +12,15 @@ import (
 	"github.com/pipit-fn/pipit/gateway"
 	"github.com/pipit-fn/pipit/internal/textfile"
 	"github.com/pipit-fn/pipit/runtime/host/faasenv"
-	"github.com/pipit-fn/pipit/runtime/skylark"
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
 
 // Sections are all that a file can have, besides token and tls, which every command reads.
 var Sections = []string{"broker", "state", "proxy", "gateway", "bridge", "machines", "triggers", "providers", "functions", "workflows"}
+
+// DefaultData is the folder in which a service stores what it must keep.
+const DefaultData = "pipit-data"
 
 // Config is the whole file. Each top-level key is a section.
 type Config struct {
@@ -30,32 +31,12 @@ type Config struct {
 	State     State             `yaml:"state"`
 	Proxy     Proxy             `yaml:"proxy"`
 	Gateway   gateway.Settings  `yaml:"gateway"`
-	Bridge    Bridge            `yaml:"bridge"`
+	Bridge    bridge.Settings   `yaml:"bridge"`
 	Machines  []gateway.Machine `yaml:"machines"`
 	Triggers  []bridge.Trigger  `yaml:"triggers"`
 	Providers []provider.Config `yaml:"providers"`
 	Functions []Function        `yaml:"functions"`
 	Workflows []proxy.Workflow  `yaml:"workflows"`
-}
-
-// State is where functions keep state, and the proxy its runs.
-type State struct {
-	proxy.State `yaml:",inline"`
-}
-
-// Validate checks the URLs and the files.
-func (s State) Validate() error {
-	encrypted := func(url string) bool { return strings.Contains(strings.ToLower(url), "rediss://") }
-	if s.TLS != (skylark.TLS{}) && !encrypted(s.Redis) && !slices.ContainsFunc(s.Nodes, encrypted) && !strings.HasPrefix(s.Elect, "https://") {
-		return errors.New("tls is set, but nothing would be encrypted; start the URLs with rediss://")
-	}
-	c := s.Skylark("")
-	c.Local = cmp.Or(c.Local, "redis://localhost") // pipit dev supplies one
-	client, err := skylark.Open(c)
-	if err == nil {
-		client.Close()
-	}
-	return err
 }
 
 // missingError is [fs.ErrNotExist], in other words.

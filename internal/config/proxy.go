@@ -1,10 +1,10 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/pipit-fn/pipit/internal/spool"
@@ -13,9 +13,6 @@ import (
 	proxy "github.com/pipit-fn/pipit/scheduler-proxy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/policy"
 )
-
-// DefaultData is the folder in which a service stores what it must keep.
-const DefaultData = "pipit-data"
 
 // ProxySections are those that the scheduler-proxy reads.
 var ProxySections = []string{"proxy", "providers", "functions", "state", "workflows"}
@@ -59,6 +56,19 @@ type Function struct {
 	Settings       map[string]string `yaml:"settings"`
 }
 
+// Setting returns one of a function's, or "".
+func (c Config) Setting(function, name string) string {
+	if i := slices.IndexFunc(c.Functions, func(f Function) bool { return f.Name == function }); i >= 0 {
+		return c.Functions[i].Settings[name]
+	}
+	return ""
+}
+
+// HasWorkflow reports whether one of that name is listed.
+func (c Config) HasWorkflow(name string) bool {
+	return slices.ContainsFunc(c.Workflows, func(w proxy.Workflow) bool { return w.Name == name })
+}
+
 // ProxyConfig returns what the scheduler-proxy needs, with any weights loaded.
 func (c Config) ProxyConfig(data string, logger *slog.Logger) (config proxy.Config, err error) {
 	config = proxy.Config{
@@ -66,7 +76,7 @@ func (c Config) ProxyConfig(data string, logger *slog.Logger) (config proxy.Conf
 		Workflows: c.Workflows, State: c.State.State, Lease: c.Proxy.Lease, Token: c.Token, Logger: logger,
 		Limits: workload.Limits{MaxBody: int64(c.Proxy.MaxBody), BodyMemory: int64(c.Proxy.BodyMemory), Connections: c.Proxy.MaxConnections},
 	}
-	config.State.TLS.CA = cmp.Or(config.State.TLS.CA, c.TLS.CAFile)
+	config.State.TLS = c.StateTLS()
 	for _, f := range c.Functions {
 		config.Functions = append(config.Functions, f.Function)
 	}

@@ -5,7 +5,6 @@
 package console
 
 import (
-	"cmp"
 	"net/http"
 	"sync/atomic"
 
@@ -79,9 +78,7 @@ func (c *Console) Reload(configured config.Config) (err error) {
 		}
 	}
 	if configured.State.Redis != "" {
-		files := configured.State.TLS
-		files.CA = cmp.Or(files.CA, configured.TLS.CAFile)
-		options, err := skylark.RedisOptions(configured.State.Redis, files)
+		options, err := skylark.RedisOptions(configured.State.Redis, configured.StateTLS())
 		if err != nil {
 			return err
 		}

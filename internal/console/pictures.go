@@ -77,7 +77,7 @@ func (c *Console) picture(r request) (string, []byte, error) {
 	case <-r.Context().Done():
 		return "", nil, refuse(http.StatusTooManyRequests, "the console is busy with another image")
 	}
-	settings, err := preprocess.ReadSettings(func(name string) string { return r.site.setting(firstImageStep, name) })
+	settings, err := preprocess.ReadSettings(func(name string) string { return r.site.Setting(firstImageStep, name) })
 	if err != nil {
 		return "", nil, err
 	}
@@ -90,13 +90,4 @@ func (c *Console) picture(r request) (string, []byte, error) {
 	var encoded bytes.Buffer
 	err = jpeg.Encode(&encoded, picture.RGBA(), &jpeg.Options{Quality: 88})
 	return "image/jpeg", encoded.Bytes(), err
-}
-
-func (s *site) setting(function, name string) string {
-	for _, f := range s.Functions {
-		if f.Name == function {
-			return f.Settings[name]
-		}
-	}
-	return ""
 }

@@ -24,7 +24,7 @@ func (c *Console) routes() http.Handler {
 	const api = Path + "api/"
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", http.RedirectHandler(Path, http.StatusFound))
-	mux.Handle("GET "+Path, files())
+	mux.HandleFunc("GET "+Path, serveFile)
 	mux.HandleFunc("POST "+api+"session", func(w http.ResponseWriter, r *http.Request) {
 		req := request{r, w, c.site.Load()}
 		if ticket, err := signIn(req); err != nil {

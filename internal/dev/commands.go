@@ -1,7 +1,6 @@
 package dev
 
 import (
-	"maps"
 	"time"
 
 	"github.com/pipit-fn/pipit/functions/alarm"
@@ -20,9 +19,10 @@ func (s *stack) connectDrive(drive *machine.Drive) []command.Spec {
 	s.server.OnWrite(setpoint, drive.SetSpeed)
 	s.server.OnCall(halt, 0, func([]float64) ([]float64, error) { drive.Halt(); return nil, nil })
 
-	f, settings := find(s.Config.Functions, alarm.Name), map[string]string{"escalate": escalation}
-	maps.Copy(settings, f.Settings)
-	f.Settings = settings
+	settings := s.ownSettings(alarm.Name)
+	if _, configured := settings["escalate"]; !configured {
+		settings["escalate"] = escalation
+	}
 	return []command.Spec{
 		{Name: "slow", Node: uaserver.NodeID(setpoint), Argument: command.Argument{Value: new("1.2")}},
 		{Name: "speed", Node: uaserver.NodeID(setpoint), Argument: command.Argument{Min: new(0.5), Max: new(2.0)}},

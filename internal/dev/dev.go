@@ -52,7 +52,7 @@ type stack struct {
 	Options
 	tracer *trace.Tracer
 	parts  *parts
-	// data is a temporary folder for what the services store.
+	// data is a temporary folder for what the services store, and for a replay's model.
 	data     string
 	observer *observer
 	console  *console.Console

@@ -71,6 +71,14 @@ func find(functions []config.Function, name string) *config.Function {
 	return nil
 }
 
+// ownSettings returns a prebuilt function's settings, to change. The caller's configuration keeps its own.
+func (s *stack) ownSettings(function string) map[string]string {
+	f, settings := find(s.Config.Functions, function), map[string]string{}
+	maps.Copy(settings, f.Settings)
+	f.Settings = settings
+	return settings
+}
+
 // tryFunctions starts each function once, so that a bad model or setting stops
 // the stack at its start, as does a setting that the function never asks for.
 func (s *stack) tryFunctions(ctx context.Context, env host.Env) error {

@@ -46,11 +46,10 @@ func (s *stack) startProviders(ctx context.Context) error {
 	}
 	s.parts.finally(closeEnv)
 	env.Tracer = s.tracer
-	functions := s.Config.Functions
 	if err := s.tryFunctions(ctx, env); err != nil {
 		return err
 	}
-	env.Setting = func(function, name string) string { return find(functions, function).Settings[name] }
+	env.Setting = s.Config.Setting
 	s.Config.Providers = nil
 	for _, site := range sites {
 		p := &emulated{site: site, env: env, stack: s, token: secret.Text(), sandboxes: map[string]*sandbox{}}

@@ -3,7 +3,6 @@ package dev
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"time"
@@ -64,9 +63,7 @@ func (s *stack) prepareReplay() (_ machine.Machine, window int, _ error) {
 // replayModel makes sure of a model for the recording. It returns a length of window
 // whose verdict is that of its last row.
 func (s *stack) replayModel(r *recording.Recording) (window int, err error) {
-	function, settings := find(s.Config.Functions, anomaly.Name), map[string]string{}
-	maps.Copy(settings, function.Settings)
-	function.Settings = settings
+	settings := s.ownSettings(anomaly.Name)
 	if path := settings["model"]; path != "" {
 		s.notef("scoring with the configured model %s", path)
 	} else if settings["model"], err = s.fit(r); err != nil {
@@ -96,12 +93,7 @@ func (s *stack) fit(r *recording.Recording) (string, error) {
 		s.notef("%s", text)
 	}
 	s.notef("fitted a model of %d sensors on the first %d rows", len(r.Sensors), min(trainingRows, r.Rows()))
-	dir, err := os.MkdirTemp("", "pipit-dev-")
-	if err != nil {
-		return "", err
-	}
-	s.parts.finally(func() { _ = os.RemoveAll(dir) })
-	path := filepath.Join(dir, "replay.onnx")
+	path := filepath.Join(s.data, "replay.onnx")
 	return path, os.WriteFile(path, model.ONNX(), 0o600)
 }
 

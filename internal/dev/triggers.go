@@ -19,7 +19,7 @@ import (
 // providers share one Redis, so nothing is pinned or copied, and the farthest is the tail.
 func (s *stack) workflows() (all []proxy.Workflow) {
 	configured := s.Config.Workflows
-	if !slices.ContainsFunc(configured, func(w proxy.Workflow) bool { return w.Name == "wildfire" }) {
+	if !s.Config.HasWorkflow("wildfire") {
 		configured = append(slices.Clip(configured), proxy.Workflow{Name: "wildfire", Steps: []string{preprocess.Name, filter.Name, detect.Name, alarm.Name}, Tail: "cloud"})
 	}
 	for _, w := range configured {
@@ -41,7 +41,7 @@ func (s *stack) triggers() ([]bridge.Trigger, error) {
 	triggers, triggered := slices.Clone(s.Config.Triggers), map[string]bool{}
 	for _, t := range triggers {
 		if t.Workflow != "" {
-			if !slices.ContainsFunc(s.Config.Workflows, func(w proxy.Workflow) bool { return w.Name == t.Workflow }) {
+			if !s.Config.HasWorkflow(t.Workflow) {
 				return nil, fmt.Errorf("the trigger %s runs the workflow %s, which is not under workflows, or has a step that pipit dev does not run; name that step's folder", t.Name, t.Workflow)
 			}
 		} else if !s.runs(t.Function) {

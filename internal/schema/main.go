@@ -95,7 +95,7 @@ func describe(t reflect.Type, s *sources) *node {
 func describeKeys(t reflect.Type, s *sources) *node {
 	n := &node{Type: []string{"object", "null"}, Properties: map[string]*node{}, Others: new(false)}
 	for _, f := range reflect.VisibleFields(t) {
-		if key := f.Tag.Get("yaml"); !f.Anonymous && key != "" && key != "-" {
+		if key := f.Tag.Get("yaml"); !f.Anonymous {
 			owner := t
 			if len(f.Index) > 1 {
 				owner = t.FieldByIndex(f.Index[:len(f.Index)-1]).Type

@@ -9,6 +9,9 @@ export function number(value, digits = 4) {
 
 export const count = (n, noun) => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
 
+/** area is in hectares where the image has a scale, and otherwise in pixels. */
+export const area = (squareMetres, pixels) => (squareMetres ? `${number(squareMetres / 1e4, 3)} ha` : count(pixels ?? 0, 'pixel'));
+
 export const percent = share => `${share > 0 && share < 0.005 ? '<1' : Math.round(100 * share)}%`;
 
 export function duration(ms) {

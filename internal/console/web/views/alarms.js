@@ -1,7 +1,7 @@
 // Alarms: those that stand, those that have ended, and what an operator does with them.
 import { h } from '../dom.js';
 import { post } from '../api.js';
-import { count, duration, number, short, when } from '../format.js';
+import { area, duration, number, short, when } from '../format.js';
 import { act, ask, badge, button, card, empty, link, loaded, note, table } from '../ui.js';
 
 export const tones = { raised: 'bad', acknowledged: 'warn', cleared: '' };
@@ -13,7 +13,7 @@ export function cause(alarm) {
     anomaly: `Anomaly, peak score ${number(alarm.peakScore, 3)}${stands(alarm) ? ' or more' : ''}`,
     silence: 'Silence: no verdict comes',
     unknown: `Cannot be judged: ${alarm.reason ?? 'no reason given'}`,
-    fire: `Fire, ${alarm.area ? `${number(alarm.area / 1e4, 3)} ha` : count(alarm.pixels ?? 0, 'pixel')}`,
+    fire: `Fire, ${area(alarm.area, alarm.pixels)}`,
   }[alarm.cause] ?? alarm.cause;
 }
 
