@@ -36,6 +36,6 @@ func (f proxyConsole) sections() []string {
 
 func (f proxyConsole) listenOptions(c config.Config) listen.Options {
 	options := f.service.listenOptions(c)
-	options.Address = f.address
+	options.Address, options.Flag = f.address, "--console"
 	return options
 }

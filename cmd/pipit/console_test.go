@@ -1,6 +1,8 @@
 package main
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -27,4 +29,13 @@ func TestTheProxyServesItsConsoleAndReloadsIt(t *testing.T) {
 	if got := request(t, "GET", layout, "a-new-token", ""); !strings.Contains(got, `"broker":true`) {
 		t.Error(got)
 	}
+}
+
+func TestABusyConsolePortNamesItsOwnFlag(t *testing.T) {
+	t.Parallel()
+	busy := httptest.NewServer(http.NotFoundHandler())
+	defer busy.Close()
+	config := file(t, "pipit.yaml", "providers: [{name: hall, kind: http, url: '"+busy.URL+"'}]\n")
+	start(t, "proxy", "--listen", "127.0.0.1:0", "--config", config, "--console", busy.Listener.Addr().String()).
+		wait(1).stderr.Await(t, "choose another with --console")
 }

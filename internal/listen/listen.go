@@ -15,7 +15,9 @@ import (
 
 // Options say where a service listens and what protects it.
 type Options struct {
-	Address  string
+	Address string
+	// Flag is the one that sets Address, for an error to name. The default is --listen.
+	Flag     string
 	Token    string
 	Insecure bool
 	// CertFile and KeyFile, if set, have it serve TLS. They may be renewed.
@@ -37,7 +39,7 @@ func Open(o Options) (net.Listener, error) {
 	}
 	listener, err := net.ListenTCP("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, errWindowsAddrInUse) {
-		return nil, fmt.Errorf("port %d is busy: another program listens on %s; stop it, or choose another with --listen", address.Port, o.Address)
+		return nil, fmt.Errorf("port %d is busy: another program listens on %s; stop it, or choose another with %s", address.Port, o.Address, cmp.Or(o.Flag, "--listen"))
 	} else if err != nil {
 		return nil, err
 	}
