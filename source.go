@@ -15,7 +15,7 @@ const Module = "github.com/pipit-fn/pipit"
 
 //go:embed go.mod go.sum pipit.schema.json runtime nuclio functions
 //go:embed scheduler-proxy gateway broker-bridge internal/backoff internal/config internal/folder internal/listen internal/onnxgraph internal/textfile
-//go:embed internal/history internal/query internal/spool internal/subscriber internal/telemetry internal/uaclient
+//go:embed internal/history internal/query internal/sensorname internal/spool internal/subscriber internal/telemetry internal/uaclient
 //go:embed templates/hosts templates/new templates/packaged templates/stacks
 var source embed.FS
 
