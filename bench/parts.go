@@ -16,7 +16,7 @@ var parts = []part{
 	{"start", bench.start}, {"host", bench.host}, {"shim", bench.shim},
 	{"proxy", bench.proxy}, {"memory", bench.memory},
 	{"decision", goBenchmark("Decision ./scheduler-proxy/internal/dispatch")},
-	{"provider", goBenchmark("Call ./scheduler-proxy/provider")},
+	{"provider", goBenchmark("Call ./scheduler-proxy/internal/remote")},
 	{"live", bench.live},
 	{"gateway", bench.gateway}, {"bridge", bench.bridge}, {"command", bench.command},
 	{"scale", bench.scale}, {"soak", bench.soak},

@@ -4,7 +4,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
-	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
+	"github.com/pipit-fn/pipit/scheduler-proxy/internal/remote"
 )
 
 // fallback is a failed answer from a handler, kept in case the later attempts say less.
@@ -24,7 +24,7 @@ func (f *fallback) keep(resp *fasthttp.Response, from string) {
 
 // beats reports whether it says more than the last attempt's result. A doubted
 // refusal must not hide a handler's error, or that the call may have run elsewhere.
-func (f *fallback) beats(last provider.Result) bool {
+func (f *fallback) beats(last remote.Result) bool {
 	return f.response != nil && (last.NotRun || f.response.StatusCode() >= fasthttp.StatusInternalServerError && (last.Err != nil || f.doubted))
 }
 
@@ -41,7 +41,7 @@ func (c *call) weigh(a dispatch.Attempt, o dispatch.Outcome, status int, answer 
 }
 
 // conclude returns what attempt does, given the result of the attempt that ended the call.
-func (c *call) conclude(result provider.Result, resp *fasthttp.Response) (verdict, error) {
+func (c *call) conclude(result remote.Result, resp *fasthttp.Response) (verdict, error) {
 	switch {
 	case c.fallback.beats(result) && c.ctx.Err() == nil:
 		c.fallback.response.CopyTo(resp)

@@ -17,7 +17,7 @@ import (
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/flow"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/learn"
-	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
+	"github.com/pipit-fn/pipit/scheduler-proxy/internal/remote"
 )
 
 // headerLoadLasts is how long a CPU load from a response's header counts.
@@ -27,7 +27,7 @@ const headerLoadLasts = 5 * time.Second
 type call struct {
 	proxy   *Proxy
 	ctx     context.Context
-	request provider.Request
+	request remote.Request
 	// exclusive is set if two attempts must not run at once.
 	exclusive bool
 	// raced is set if attempts may outlast the answer. The request's body is then theirs.
@@ -62,7 +62,7 @@ type attempt struct {
 	// entry is its number in the journal.
 	entry    uint64
 	began    time.Duration
-	exchange *provider.Exchange
+	exchange *remote.Exchange
 	span     trace.Span
 }
 
@@ -168,7 +168,7 @@ func (c *call) note(a *attempt, now time.Duration) {
 func (c *call) start(a *attempt) {
 	u, request := &c.table.upstreams[a.Provider], &c.request
 	if a.Reason == dispatch.WarmUp {
-		request = new(provider.Request)
+		request = new(remote.Request)
 		// The name and the path have been checked. Without a path, the function is ours.
 		_ = request.Reset(c.route.Name, []byte(fasthttp.MethodGet), []byte(cmp.Or(u.client.WarmPath(), "/_/ready")), nil)
 	}
@@ -183,7 +183,7 @@ func (c *call) start(a *attempt) {
 }
 
 // end notes an attempt's result, and reports whether that is the answer, or what to try next.
-func (c *call) end(a attempt, result provider.Result, resp *fasthttp.Response) (answer bool, next attempt) {
+func (c *call) end(a attempt, result remote.Result, resp *fasthttp.Response) (answer bool, next attempt) {
 	p, u, r, status := c.proxy, &c.table.upstreams[a.Provider], c.route, 0
 	if result.Err == nil {
 		status = resp.StatusCode()

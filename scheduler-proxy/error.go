@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
+	"github.com/pipit-fn/pipit/scheduler-proxy/internal/remote"
 )
 
 // Error says why a call has no response from a provider.
@@ -36,7 +36,7 @@ func badRequest(err error) error {
 	return &Error{Status: http.StatusBadRequest, NotRun: true, Err: err}
 }
 
-func statusOf(result provider.Result, mayHaveRun bool) int {
+func statusOf(result remote.Result, mayHaveRun bool) int {
 	switch {
 	case result.Unfit && !mayHaveRun:
 		return http.StatusRequestEntityTooLarge

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
-	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
+	"github.com/pipit-fn/pipit/scheduler-proxy/internal/remote"
 )
 
 // standing is how one provider has lately answered for a function.
@@ -20,7 +20,7 @@ type standing struct {
 }
 
 // judge says what a result means for the call and for the provider. Its status is 0 if it has no response.
-func (r *route) judge(a dispatch.Attempt, result provider.Result, status int) dispatch.Outcome {
+func (r *route) judge(a dispatch.Attempt, result remote.Result, status int) dispatch.Outcome {
 	o := dispatch.Outcome{
 		Failed: result.Failed, NotRun: result.NotRun, Busy: result.Busy, Unreachable: result.Unreachable,
 		TimedOut: errors.Is(result.Err, os.ErrDeadlineExceeded), Void: result.Unfit || errors.Is(result.Err, context.Canceled),

@@ -6,7 +6,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
-	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
+	"github.com/pipit-fn/pipit/scheduler-proxy/internal/remote"
 )
 
 // race is a call with several attempts under way. Those that lose are left to finish,
@@ -19,7 +19,7 @@ type race struct {
 
 type finish struct {
 	attempt
-	result   provider.Result
+	result   remote.Result
 	response *fasthttp.Response
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/dispatch"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/flow"
 	"github.com/pipit-fn/pipit/scheduler-proxy/internal/learn"
+	"github.com/pipit-fn/pipit/scheduler-proxy/internal/remote"
 	"github.com/pipit-fn/pipit/scheduler-proxy/policy"
 	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
 )
@@ -35,7 +36,7 @@ type table struct {
 // upstream is a provider in a table.
 type upstream struct {
 	provider.Config
-	client  *provider.Client
+	client  *remote.Client
 	metrics *providerMetrics
 }
 
@@ -55,7 +56,7 @@ func openTable(config Config) (_ *table, err error) {
 		}
 	}
 	for _, p := range config.Providers {
-		client, err := provider.Open(p)
+		client, err := remote.Open(p)
 		if err != nil {
 			return nil, err
 		}
@@ -90,7 +91,7 @@ func (t *table) succeed(old *table, m *metrics) {
 		u := &t.upstreams[i]
 		u.metrics = m.provider(u.Name)
 		described = append(described, dispatch.Provider{
-			Key: u.key(), KeepWarm: u.KeepWarm, Price: u.Price, MaxInFlight: cmp.Or(u.MaxInFlight, provider.DefaultMaxInFlight),
+			Key: u.key(), KeepWarm: u.KeepWarm, Price: u.Price, MaxInFlight: cmp.Or(u.MaxInFlight, remote.DefaultMaxInFlight),
 			InstancePerCall: u.Kind == provider.Lambda, Wakeable: u.client.WarmPath() != "",
 		})
 	}

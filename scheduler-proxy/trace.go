@@ -9,7 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/pipit-fn/pipit/runtime/host/trace"
-	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
+	"github.com/pipit-fn/pipit/scheduler-proxy/internal/remote"
 )
 
 var headerTrace = []byte(trace.Header)
@@ -41,7 +41,7 @@ func (c *call) do(function string, timeout time.Duration, resp *fasthttp.Respons
 }
 
 // traceAttempt begins an attempt's span, and returns a request that names it.
-func (c *call) traceAttempt(a *attempt, request *provider.Request) *provider.Request {
+func (c *call) traceAttempt(a *attempt, request *remote.Request) *remote.Request {
 	a.span = c.proxy.tracer.Start(c.trace, trace.Client, "attempt", c.table.upstreams[a.Provider].Name)
 	request = request.Fork()
 	_ = request.AddHeader(headerTrace, []byte(a.span.String())) // it is well-formed

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pipit-fn/pipit/internal/backoff"
-	"github.com/pipit-fn/pipit/scheduler-proxy/provider"
+	"github.com/pipit-fn/pipit/scheduler-proxy/internal/remote"
 )
 
 // watch passes on what a provider's platform says of warmth and load, until ctx ends.
@@ -17,7 +17,7 @@ func (p *Proxy) watch(ctx context.Context, t *table, index int) {
 		defer p.mu.Unlock()
 		return slices.Collect(maps.Keys(t.routes))
 	}
-	u.client.Watch(ctx, functions, func(report provider.Report) {
+	u.client.Watch(ctx, functions, func(report remote.Report) {
 		if report.Err != nil { // the last report soon lapses, and the proxy's own estimates take over
 			if backoff.Notable(report.Failures) {
 				p.logger.Warn("a provider's platform did not report", "provider", u.Name, "failures", report.Failures, "error", report.Err)
