@@ -131,9 +131,7 @@ func (r reply) failure() error {
 	if r.code/100 == 2 {
 		return nil
 	}
-	var answer struct{ Error string }
-	_ = json.Unmarshal(r.body, &answer) // a platform's own answer is plain text
-	return fmt.Errorf("%s: %.2000s", r.status, cmp.Or(answer.Error, strings.TrimSpace(string(r.body)), "no cause was given"))
+	return fmt.Errorf("%s: %.2000s", r.status, cmp.Or(host.Cause(r.body), strings.TrimSpace(string(r.body)), "no cause was given"))
 }
 
 func (call invocation) show(cmd *cobra.Command, r reply) error {

@@ -14,6 +14,7 @@ import (
 
 	bridge "github.com/pipit-fn/pipit/broker-bridge"
 	"github.com/pipit-fn/pipit/internal/config"
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 const (
@@ -128,7 +129,5 @@ func ask[T any](ctx context.Context, c *Client, method, path string) (answer T, 
 	} else if resp.StatusCode == http.StatusOK && json.Unmarshal(body, &answer) == nil {
 		return answer, nil
 	}
-	var refusal struct{ Error string }
-	_ = json.Unmarshal(body, &refusal) // another server's answer has no cause
-	return answer, &AnswerError{resp.StatusCode, refusal.Error}
+	return answer, &AnswerError{resp.StatusCode, host.Cause(body)}
 }

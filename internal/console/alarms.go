@@ -54,9 +54,7 @@ func (c *Console) commandAlarm(r request) (alarm.Alarm, error) {
 	if err != nil {
 		return alarm.Alarm{}, err
 	} else if answer.Status != http.StatusOK {
-		var refusal struct{ Error string }
-		_ = json.Unmarshal(answer.Body, &refusal) // a platform's own answer has no cause
-		return alarm.Alarm{}, failureOf("the function "+alarm.Name, answer.Status, refusal.Error)
+		return alarm.Alarm{}, failureOf("the function "+alarm.Name, answer.Status, host.Cause(answer.Body))
 	}
 	a, err := alarm.Parse(answer.Body)
 	if err != nil {

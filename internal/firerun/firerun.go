@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -146,9 +145,8 @@ func call(ctx context.Context, step host.Instance, key string, body []byte) (str
 	if resp.Status == http.StatusOK {
 		return string(resp.Body), nil
 	}
-	var failure struct{ Error string }
-	if err := json.Unmarshal(resp.Body, &failure); err != nil {
-		return "", fmt.Errorf("a step answered with status %d", resp.Status)
+	if cause := host.Cause(resp.Body); cause != "" {
+		return "", errors.New(cause)
 	}
-	return "", errors.New(failure.Error)
+	return "", fmt.Errorf("a step answered with status %d", resp.Status)
 }

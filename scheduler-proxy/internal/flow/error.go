@@ -1,10 +1,12 @@
 package flow
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/pipit-fn/pipit/runtime/host"
 )
 
 // Error says why a run has no output.
@@ -37,9 +39,5 @@ func final(status int, err error) *Error {
 
 // causeIn returns the cause in a failure's body: ours is JSON, and a platform's plain text.
 func causeIn(body []byte) string {
-	var failure struct{ Error string }
-	if json.Unmarshal(body, &failure) != nil || failure.Error == "" {
-		failure.Error = strings.TrimSpace(string(body))
-	}
-	return fmt.Sprintf("%.1000s", failure.Error)
+	return fmt.Sprintf("%.1000s", cmp.Or(host.Cause(body), strings.TrimSpace(string(body))))
 }
