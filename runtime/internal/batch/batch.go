@@ -9,139 +9,138 @@ import (
 	"time"
 )
 
-const (
-	// maxItems is what every NGSI-LD broker takes, and maxBytes a quarter of what Orion-LD does.
-	maxItems, maxBytes = 100, 256 << 10
-)
+// maxItems is what every NGSI-LD broker takes, and maxBytes a quarter of what Orion-LD does.
+const maxItems, maxBytes = 100, 256 << 10
 
 // Item is one call's part of a request.
 type Item[T any] struct {
 	Value T
-	// Only items of one Lane share a request, and never two of one Subject. Those keep their order.
+	// Only items of one Lane share a request. An item with a Subject waits until
+	// the requests with its lane's earlier items of that subject have ended.
 	Lane, Subject string
 	Bytes         int
 }
 
-// Sender joins items into requests. It starts no goroutine: a batch is sent by its first call.
+// Sender joins items into requests.
 type Sender[T any] struct {
-	// Send makes one request. It must be safe to repeat: if it fails for several
-	// values, each is sent again alone, so that no call gets another's error.
+	// Send makes one request, and leaves the server's refusal of one value in that value. Its error
+	// is the whole request's. It must be safe to repeat: if it fails for several values, each
+	// is sent again alone, so that no call gets another's error. Its context may lack the calls' values.
 	Send func(context.Context, []T) error
-	// Patience is the longest that an item waits for the requests in flight.
+	// Patience is the longest that a batch waits for the requests in flight.
 	Patience time.Duration
 
 	mu       sync.Mutex
-	inFlight int
-	open     map[string]*batch[T] // by lane
+	inFlight int                    // while it is zero, the maps are empty
+	open     map[string]*batch[T]   // by lane
+	behind   map[subject][]*call[T] // has a key for each subject that is in a batch, open or not
 }
+
+type subject struct{ lane, name string }
 
 type batch[T any] struct {
-	members []member[T]
-	bytes   int
-	closed  chan struct{} // it takes no more items, and counts as in flight
-	done    chan struct{}
-	sent    bool
+	calls    []*call[T]
+	bytes    int
+	patience *time.Timer
 }
 
-type member[T any] struct {
+type call[T any] struct {
 	Item[T]
-	ended func() error // its context's Err
+	ctx     context.Context
+	outcome chan error
 }
 
-// Do returns when the item has been sent, or has failed.
+func (c *call[T]) ended() bool { return c.ctx.Err() != nil }
+
+// Do returns when the item has been sent, or has failed, or ctx has ended. After an error, Send may still be using the value.
 func (s *Sender[T]) Do(ctx context.Context, item Item[T]) error {
-	for again := true; again; {
-		b, place := s.join(member[T]{item, ctx.Err})
-		if place == first {
-			if alone, err := s.lead(ctx, b, item.Lane); err == nil || alone {
-				return err
-			}
-		}
-		select {
-		case <-b.done:
-		case <-ctx.Done():
-		}
-		if err := ctx.Err(); err != nil { // so it may have been left out
-			return err
-		}
-		if again = place == behind; !again && b.sent {
-			return nil
-		}
+	c := &call[T]{item, ctx, make(chan error, 1)}
+	if idle := s.admit(c); idle {
+		defer s.finish()
+		defer s.release(c)
+		return s.Send(ctx, []T{item.Value})
 	}
-	return s.Send(ctx, []T{item.Value})
+	select {
+	case err := <-c.outcome:
+		if err != nil && c.ended() {
+			return ctx.Err()
+		}
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
-// place is where an item stands to a batch.
-type place int
-
-const (
-	first place = iota
-	within
-	behind
-)
-
-func (s *Sender[T]) join(item member[T]) (*batch[T], place) {
+// admit queues a call, unless the server is idle. Then the call counts as in flight.
+func (s *Sender[T]) admit(c *call[T]) (idle bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch b := s.open[item.Lane]; {
-	case b == nil:
-	case slices.ContainsFunc(b.members, func(other member[T]) bool { return other.Subject == item.Subject }):
-		return b, behind
-	case len(b.members) < maxItems && b.bytes+item.Bytes <= maxBytes:
-		b.members, b.bytes = append(b.members, item), b.bytes+item.Bytes
-		return b, within
-	default:
-		s.close(item.Lane)
-	}
-	b := &batch[T]{members: []member[T]{item}, bytes: item.Bytes, closed: make(chan struct{}), done: make(chan struct{})}
 	if s.open == nil {
-		s.open = map[string]*batch[T]{}
+		s.open, s.behind = map[string]*batch[T]{}, map[subject][]*call[T]{}
 	}
-	if s.open[item.Lane] = b; s.inFlight == 0 || b.bytes > maxBytes {
-		s.close(item.Lane)
+	if key := (subject{c.Lane, c.Subject}); c.Subject != "" {
+		if queue, taken := s.behind[key]; taken {
+			s.behind[key] = append(slices.DeleteFunc(queue, (*call[T]).ended), c)
+			return false
+		}
+		s.behind[key] = nil
 	}
-	return b, first
+	if s.inFlight == 0 {
+		s.inFlight++
+		return true
+	}
+	s.join(c)
+	return false
 }
 
-// close is called with the lock held.
+// join is called with the lock held, and a request in flight.
+func (s *Sender[T]) join(c *call[T]) {
+	if b := s.open[c.Lane]; b != nil && b.bytes+c.Bytes > maxBytes {
+		s.close(c.Lane)
+	}
+	b := s.open[c.Lane]
+	if b == nil {
+		b = new(batch[T])
+		b.patience = time.AfterFunc(s.Patience, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.open[c.Lane] == b {
+				s.close(c.Lane)
+			}
+		})
+		s.open[c.Lane] = b
+	}
+	if b.calls, b.bytes = append(b.calls, c), b.bytes+c.Bytes; len(b.calls) == maxItems || b.bytes > maxBytes {
+		s.close(c.Lane)
+	}
+}
+
+// close sends a lane's open batch. It is called with the lock held.
 func (s *Sender[T]) close(lane string) {
-	close(s.open[lane].closed)
+	b := s.open[lane]
 	delete(s.open, lane)
+	b.patience.Stop()
 	s.inFlight++
+	go func() {
+		defer s.finish()
+		s.send(b.calls...)
+	}()
 }
 
-// lead waits for a batch's turn and sends it.
-func (s *Sender[T]) lead(ctx context.Context, b *batch[T], lane string) (alone bool, err error) {
-	defer s.finish(b)
-	select {
-	case <-b.closed:
-	default:
-		patience := time.NewTimer(s.Patience)
-		select {
-		case <-b.closed:
-		case <-patience.C:
-		case <-ctx.Done():
-		}
-		patience.Stop()
-		s.mu.Lock()
-		if s.open[lane] == b {
-			s.close(lane)
-		}
-		s.mu.Unlock()
+// release lets the next call of c's subject go.
+func (s *Sender[T]) release(c *call[T]) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := subject{c.Lane, c.Subject}
+	if queue := slices.DeleteFunc(s.behind[key], (*call[T]).ended); len(queue) > 0 {
+		s.behind[key] = queue[1:]
+		s.join(queue[0])
+	} else {
+		delete(s.behind, key)
 	}
-	values := []T{b.members[0].Value}
-	for _, m := range b.members[1:] {
-		if m.ended() == nil { // or it could land after the write of a later call
-			values = append(values, m.Value)
-		}
-	}
-	err = s.Send(ctx, values)
-	b.sent = err == nil
-	return len(values) == 1, err
 }
 
-func (s *Sender[T]) finish(b *batch[T]) {
-	close(b.done)
+func (s *Sender[T]) finish() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.inFlight--; s.inFlight == 0 {
