@@ -1,6 +1,7 @@
 package faasenv
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -44,9 +45,12 @@ func keysOf(scope host.Scope, key string) (state, outputs, order string) {
 func (s entityStore) Load(ctx context.Context, scope host.Scope, key string) (host.Snapshot, error) {
 	stateKey, outputsKey, _ := keysOf(scope, key)
 	var state, output *redis.SliceCmd
-	err := s.transactions.Do(ctx, batch.Item[commands]{Subject: stateKey, Value: func(ctx context.Context, tx redis.Pipeliner, _ bool) {
+	err := s.transactions.Do(ctx, batch.Item[commands]{Value: func(ctx context.Context, tx redis.Pipeliner, _ bool) {
 		state, output = tx.HMGet(ctx, stateKey, "version", "value"), tx.HMGet(ctx, outputsKey, key)
 	}})
+	if err == nil {
+		err = cmp.Or(state.Err(), output.Err())
+	}
 	if err != nil {
 		return host.Snapshot{}, s.describe(err)
 	}
@@ -99,7 +103,10 @@ func (s entityStore) Commit(ctx context.Context, scope host.Scope, key string, n
 		committed = run(ctx, tx, []string{state, outputs, order},
 			key, next.Output, next.Version, next.State, outputsPerEntity, ttl.Milliseconds(), s.ttl.Milliseconds())
 	}
-	err := s.transactions.Do(ctx, batch.Item[commands]{Subject: state, Value: commit, Bytes: len(next.Output) + len(next.State)})
+	err := s.transactions.Do(ctx, batch.Item[commands]{Value: commit, Bytes: len(next.Output) + len(next.State)})
+	if err == nil {
+		err = committed.Err()
+	}
 	if err == nil && committed.Val() != int64(1) {
 		return host.ErrConflict
 	}
