@@ -33,7 +33,7 @@ type instance struct {
 	env host.Env
 	id  string
 
-	results *batch.Sender[ngsild.Entity]
+	results *batch.Sender[*resultWrite]
 
 	starting chan struct{} // held while the start hooks run
 	started  int           // hooks that have succeeded, guarded by starting
