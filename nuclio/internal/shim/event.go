@@ -4,8 +4,8 @@
 // to it over a pair of sockets.
 //
 // The processor loads a handler as a Go plugin, which must match it in every module
-// that both import. The shim imports only the SDK, so it
-// always does; the function is a static binary, and may import anything.
+// that both import. The shim imports only the SDK, so it always does; the function
+// is a static binary, and may import anything.
 //
 // pipit build copies these files, and the processor's image compiles them with its
 // own Go. So they import nothing of ours but package frames, which is copied
@@ -25,7 +25,7 @@ import (
 	sdk "github.com/nuclio/nuclio-sdk-go"
 )
 
-// These repeat the headers of package faas.
+// These repeat the headers of package host.
 const (
 	headerKey     = "Idempotency-Key"
 	headerEntity  = "X-Pipit-Entity"

@@ -81,11 +81,6 @@ func (s *Shim) send(call Call) sdk.Response {
 	}
 }
 
-func (c *child) probe(path string, timeout time.Duration) sdk.Response {
-	answer, _ := c.exchange(toFrame(Call{Method: http.MethodGet, Path: path}), timeout, func() {}) // no answer reads as a 502
-	return toResponse(answer)
-}
-
 func toFrame(call Call) Frame {
 	query := url.Values{}
 	for name, value := range call.Query {
