@@ -17,7 +17,7 @@ const contentJSON = "application/json"
 // its output as the response's. An empty body is accepted only if In is a
 // pointer or struct{}.
 func JSON[In, Out any](name string, handler func(context.Context, In) (Out, error), options ...Option) *Function {
-	run := onBytes(handler, decodeJSON[In], encodeJSON[Out])
+	run := onBytes(handler, decodeJSON[In], func(out Out) ([]byte, error) { return json.Marshal(out) })
 	f := &Function{name: name, kind: host.KindJSON, contentType: contentJSON}
 	f.serve = func(ctx context.Context, c *call) ([]byte, error) {
 		return c.once(ctx, func() ([]byte, error) { return run(ctx, c.body) })
@@ -40,7 +40,10 @@ func onBytes[In, Out any](
 		if err != nil {
 			return nil, err
 		}
-		return encode(out)
+		if data, err = encode(out); err != nil {
+			return nil, unencodable(err)
+		}
+		return data, nil
 	}
 }
 
@@ -69,14 +72,6 @@ func decodeJSON[T any](data []byte) (T, error) {
 		return value, fmt.Errorf("the input's %q is a %s, which does not fit %s", mismatch.Field, mismatch.Value, mismatch.Type)
 	}
 	return value, err
-}
-
-func encodeJSON[T any](value T) ([]byte, error) {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return nil, unencodable(err)
-	}
-	return data, nil
 }
 
 func unencodable(err error) error {

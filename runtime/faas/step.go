@@ -1,7 +1,6 @@
 package faas
 
 import (
-	"bytes"
 	"context"
 	"reflect"
 	"slices"
@@ -28,7 +27,7 @@ type step struct {
 // it is, a [Binary] type as it chooses, and any other type as JSON. A struct with ngsi
 // tags also reads the entity that a trigger sends, as with [OnEntity].
 func Step[In, Out any](name string, handler func(context.Context, In) (Out, error), options ...Option) *Function {
-	run := onBytes(handler, stepDecoder[In](), encodeValue[Out])
+	run := onBytes(handler, stepDecoder[In](), stateform.Encode[Out])
 	f := newStep(name, false, &step{
 		in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](),
 		run: func(ctx context.Context, input []byte, _ map[string][]byte) ([]byte, error) {
@@ -92,32 +91,4 @@ func stepDecoder[T any]() func([]byte) (T, error) {
 	}
 }
 
-// decodeValue gives a handler bytes of its own, since the host, a sibling or
-// the bundle still holds the original.
-func decodeValue[T any](data []byte) (T, error) {
-	var value T
-	if raw, ok := any(&value).(*[]byte); ok {
-		*raw = bytes.Clone(data)
-		return value, nil
-	}
-	if own, ok := stateform.Of(&value); ok {
-		err := own.DecodeState(data)
-		return value, err
-	}
-	return decodeJSON[T](data)
-}
-
-func encodeValue[T any](value T) ([]byte, error) {
-	if raw, ok := any(value).([]byte); ok {
-		return raw, nil
-	}
-	own, ok := stateform.Of(&value)
-	if !ok {
-		return encodeJSON(value)
-	}
-	data, err := own.EncodeState()
-	if err != nil {
-		return nil, unencodable(err)
-	}
-	return data, nil
-}
+func decodeValue[T any](data []byte) (T, error) { return stateform.Decode(data, decodeJSON[T]) }

@@ -55,7 +55,7 @@ func Step[Out, In any](h *Harness, in In) (Out, error) {
 // state that the step with the given name stored, or [faas.ErrSkip].
 func Member[Out, In any](h *Harness, name string, in In) (out Out, err error) {
 	h.t.Helper()
-	body, err := encodeValue(in)
+	body, err := stateform.Encode(in)
 	h.check(err)
 	header := http.Header{}
 	if h.kind != host.KindStep { // faas.Either takes a call for its step only by the state's key
@@ -73,25 +73,10 @@ func Member[Out, In any](h *Harness, name string, in In) (out Out, err error) {
 	if values[0].Skipped {
 		return out, faas.ErrSkip
 	}
-	h.check(decodeValue(values[0].Value, &out))
+	out, err = stateform.Decode(values[0].Value, func(data []byte) (value Out, err error) {
+		err = json.Unmarshal(data, &value)
+		return value, err
+	})
+	h.check(err)
 	return out, nil
-}
-
-func encodeValue[T any](value T) ([]byte, error) {
-	if raw, ok := any(value).([]byte); ok {
-		return raw, nil
-	} else if own, ok := stateform.Of(&value); ok {
-		return own.EncodeState()
-	}
-	return json.Marshal(value)
-}
-
-func decodeValue[T any](data []byte, value *T) error {
-	if raw, ok := any(value).(*[]byte); ok {
-		*raw = data
-		return nil
-	} else if own, ok := stateform.Of(value); ok {
-		return own.DecodeState(data)
-	}
-	return json.Unmarshal(data, value)
 }

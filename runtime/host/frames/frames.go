@@ -23,12 +23,10 @@ import (
 // FramesAddress is the value of PIPIT_LISTEN with which a child takes frames on its descriptor 3.
 const FramesAddress = "frames-v1"
 
-// MaxFrameBody is the size of the largest body.
-const MaxFrameBody = 64 << 20
-
 const (
 	frameHead      = 16
 	maxFrameFields = 1 << 20
+	maxFrameBody   = 64 << 20
 	// keptBuffer is the largest that a stream keeps between writes.
 	keptBuffer = 256 << 10
 	// copiedBody is the largest that is copied to share a write.
@@ -93,7 +91,7 @@ func (s *Stream) Send(f Frame) (sent Sent, err error) {
 	for _, field := range f.Fields {
 		size += binary.MaxVarintLen32 + len(field)
 	}
-	if size > maxFrameFields || len(f.Body) > MaxFrameBody {
+	if size > maxFrameFields || len(f.Body) > maxFrameBody {
 		return sent, ErrFrameSize
 	}
 	s.mu.Lock()
@@ -164,7 +162,7 @@ func (s *Stream) Receive() (Frame, error) {
 	}
 	f := Frame{ID: binary.BigEndian.Uint64(head), Fields: make([]string, 0, 12)}
 	fieldsSize, bodySize := binary.BigEndian.Uint32(head[8:]), binary.BigEndian.Uint32(head[12:])
-	if fieldsSize > maxFrameFields || bodySize > MaxFrameBody {
+	if fieldsSize > maxFrameFields || bodySize > maxFrameBody {
 		return Frame{}, ErrFrameSize
 	}
 	data := make([]byte, frameHead+fieldsSize+bodySize)

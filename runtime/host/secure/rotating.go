@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// RereadAfter is how long what was read from a file is used.
-const RereadAfter = 5 * time.Second
+// rereadAfter is how long what was read from a file is used.
+const rereadAfter = 5 * time.Second
 
 // Rotating holds what is read from files that may be replaced while a program runs.
 type Rotating[T any] struct {
@@ -23,14 +23,14 @@ func NewRotating[T any](read func() (*T, error)) (*Rotating[T], error) {
 		return nil, err
 	}
 	r := &Rotating[T]{read: read, opened: time.Now()}
-	r.due.Store(int64(RereadAfter))
+	r.due.Store(int64(rereadAfter))
 	r.current.Store(first)
 	return r, nil
 }
 
 // Get has one caller read the files again when that is due.
 func (r *Rotating[T]) Get() *T {
-	if now, due := time.Since(r.opened), r.due.Load(); int64(now) >= due && r.due.CompareAndSwap(due, int64(now+RereadAfter)) {
+	if now, due := time.Since(r.opened), r.due.Load(); int64(now) >= due && r.due.CompareAndSwap(due, int64(now+rereadAfter)) {
 		r.Reread()
 	}
 	return r.current.Load()
