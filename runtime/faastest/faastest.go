@@ -12,7 +12,6 @@ package faastest
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -92,9 +91,7 @@ func (h *Harness) invoke(header http.Header, body []byte) ([]byte, error) {
 
 	first := h.hosts[h.calls%len(h.hosts)](header, body)
 	if first.status >= http.StatusBadRequest {
-		var failure struct{ Error string }
-		h.check(json.Unmarshal(first.body, &failure))
-		return nil, &Error{first.status, failure.Error}
+		return nil, &Error{first.status, host.Cause(first.body)}
 	}
 	second := h.hosts[(h.calls+1)%len(h.hosts)](header, body)
 	if !second.replayed || second.status != first.status || !bytes.Equal(second.body, first.body) {
