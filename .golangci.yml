@@ -30,9 +30,9 @@ linters:
           deny:
             - {pkg: github.com/pipit-fn/pipit/, desc: runtime imports nothing from the other folders}
         handler-api: # a handler must not force a module's version on its host
-          files: ["${base-path}/runtime/faas/*.go", "${base-path}/runtime/host/*.go", "${base-path}/runtime/host/trace/*.go", "${base-path}/runtime/internal/batch/*.go", "${base-path}/runtime/internal/stateform/*.go", "${base-path}/runtime/ngsild/*.go", "!$test"]
+          files: ["${base-path}/runtime/faas/*.go", "${base-path}/runtime/host/*.go", "${base-path}/runtime/host/secure/*.go", "${base-path}/runtime/host/trace/*.go", "${base-path}/runtime/internal/batch/*.go", "${base-path}/runtime/internal/stateform/*.go", "${base-path}/runtime/ngsild/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/pipit-fn/pipit/runtime/host$, github.com/pipit-fn/pipit/runtime/host/trace$, github.com/pipit-fn/pipit/runtime/internal/batch$, github.com/pipit-fn/pipit/runtime/internal/stateform$, github.com/pipit-fn/pipit/runtime/ngsild]
+          allow: [$gostd, github.com/pipit-fn/pipit/runtime/host$, github.com/pipit-fn/pipit/runtime/host/secure$, github.com/pipit-fn/pipit/runtime/host/trace$, github.com/pipit-fn/pipit/runtime/internal/batch$, github.com/pipit-fn/pipit/runtime/internal/stateform$, github.com/pipit-fn/pipit/runtime/ngsild]
         shim: # it must load into any processor, so it shares only the SDK with it
           files: ["${base-path}/nuclio/internal/shim/*.go", "${base-path}/runtime/host/frames/*.go", "!$test"]
           list-mode: strict

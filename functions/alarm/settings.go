@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"os"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/pipit-fn/pipit/functions/wildfire"
 	"github.com/pipit-fn/pipit/runtime/faas"
@@ -68,30 +64,4 @@ func duration(ctx context.Context, setting string, fallback time.Duration) (time
 		return 0, fmt.Errorf("%s is %q; want a time such as 30s or 5m", setting, text)
 	}
 	return d, nil
-}
-
-// secret returns a setting or, as platforms mount their secrets, the text of the file that its twin names.
-func secret(ctx context.Context, setting string) (string, error) {
-	const longest = 16 << 10
-	text, path := faas.Setting(ctx, setting), faas.Setting(ctx, setting+"File")
-	if path != "" {
-		if text != "" {
-			return "", fmt.Errorf("both %s and %[1]sFile are set; unset one", setting)
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return "", fmt.Errorf("%sFile: %w", setting, err)
-		}
-		defer func() { _ = file.Close() }()
-		data, err := io.ReadAll(io.LimitReader(file, longest))
-		if err != nil {
-			return "", fmt.Errorf("%sFile: %w", setting, err)
-		}
-		text = strings.TrimPrefix(string(data), "\uFEFF")
-	}
-	tooLong := len(text) >= longest
-	if text = strings.TrimSpace(text); tooLong || path != "" && text == "" || strings.ContainsFunc(text, unicode.IsControl) {
-		return "", fmt.Errorf("%s must be one line of UTF-8 text", setting)
-	}
-	return text, nil
 }

@@ -39,8 +39,8 @@ type webhook struct {
 
 // newWebhook returns nil if none is set. No error quotes the address, which often is a secret.
 func newWebhook(ctx context.Context) (*webhook, error) {
-	address, addressErr := secret(ctx, "webhook")
-	token, tokenErr := secret(ctx, "webhookToken")
+	address, addressErr := faas.Secret(ctx, "webhook")
+	token, tokenErr := faas.Secret(ctx, "webhookToken")
 	timeout, timeoutErr := duration(ctx, "webhookTimeout", 3*time.Second)
 	if err := errors.Join(addressErr, tokenErr, timeoutErr); err != nil {
 		return nil, err

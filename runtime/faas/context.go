@@ -132,14 +132,3 @@ func Broker(ctx context.Context) *ngsild.Client {
 	}
 	return c.instance.env.Broker.WithTenant(c.scope.Tenant)
 }
-
-// Setting returns one of the function's settings, or "". The setting raiseAfter
-// of the function alarm is under settings in pipit.yaml or, when the function is
-// deployed alone, the environment variable PIPIT_ALARM_RAISE_AFTER.
-func Setting(ctx context.Context, name string) string {
-	c, function := current(ctx)
-	if c == nil || c.instance.env.Setting == nil {
-		return ""
-	}
-	return c.instance.env.Setting(function, name)
-}

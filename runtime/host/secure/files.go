@@ -1,4 +1,4 @@
-// Package secure reads secrets and certificates from files. Hosts and services use it; handlers do not.
+// Package secure reads secrets and certificates from files. Hosts and services use it; handlers have faas.Secret.
 package secure
 
 import (

@@ -3,7 +3,6 @@ package trace
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -16,6 +15,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/pipit-fn/pipit/runtime/host/secure"
 )
 
 const serviceName = "service.name"
@@ -138,14 +139,11 @@ func (e *environment) endpoint() *url.URL {
 }
 
 func (e *environment) tls() *tls.Config {
-	config := new(tls.Config)
-	if name, path := e.otlp("CERTIFICATE"); path != "" {
-		config.RootCAs = x509.NewCertPool()
-		if text, err := os.ReadFile(path); err != nil {
-			e.fail("%s: %w", name, err)
-		} else if !config.RootCAs.AppendCertsFromPEM(text) {
-			e.fail("%s: %s holds no certificate in PEM", name, path)
-		}
+	name, path := e.otlp("CERTIFICATE")
+	config, err := secure.Trust(path)
+	if err != nil {
+		e.fail("%s: %w", name, err)
+		return nil
 	}
 	_, key := e.otlp("CLIENT_KEY")
 	if name, path := e.otlp("CLIENT_CERTIFICATE"); path+key != "" {
