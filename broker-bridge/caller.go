@@ -51,6 +51,7 @@ func newCaller(ctx context.Context, url, token string, trust *tls.Config) *calle
 	return &caller{url: url, token: token, turns: make(chan struct{}, maxCalls), client: &fasthttp.Client{
 		Name: "pipit-bridge", MaxConnsPerHost: maxCalls, WriteTimeout: time.Minute, TLSConfig: trust,
 		StreamResponseBody: true, MaxResponseBodySize: maxAnswer, ReadBufferSize: 16 << 10,
+		ConnPoolStrategy: fasthttp.LIFO, // taken in turn, the connections of a burst would never fall idle and close
 		Dial: func(address string) (net.Conn, error) {
 			conn, err := dialer.DialContext(ctx, "tcp", address)
 			if err != nil {

@@ -38,6 +38,7 @@ func startChild(ctx context.Context, binary, socket, dir string, env []string, l
 	c.client = &fasthttp.HostClient{
 		Addr: "function", Dial: func(string) (net.Conn, error) { return net.Dial("unix", socket) },
 		MaxIdemponentCallAttempts: 1, MaxConns: 1024, ReadBufferSize: 16 << 10, NoDefaultUserAgentHeader: true,
+		ConnPoolStrategy: fasthttp.LIFO,
 	}
 	c.cmd.Dir, c.cmd.Stdout, c.cmd.Stderr, c.cmd.WaitDelay = dir, log, log, time.Second
 	c.cmd.Env = append(append(c.cmd.Environ(), env...), "PIPIT_SUPERVISED=text", "PIPIT_LISTEN=unix:"+socket)
