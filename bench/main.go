@@ -24,6 +24,7 @@ type bench struct {
 	dir            string
 	rounds         int
 	duration, long time.Duration
+	keep           time.Duration
 	pipit          string
 	telegraf       string
 	world          string
@@ -36,6 +37,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 21, "how often each server and its baseline take turns")
 	flag.DurationVar(&b.duration, "for", time.Second, "the length of a turn, in whole seconds")
 	flag.DurationVar(&b.long, "soak", 15*time.Minute, "the length of soak")
+	flag.DurationVar(&b.keep, "keep", time.Hour, "how long the gateway keeps a delivered window")
 	flag.StringVar(&b.pipit, "pipit", "", "the `binary` that is measured (default: built from ./cmd/pipit)")
 	flag.StringVar(&b.telegraf, "telegraf", "telegraf", "the `program` that the gateway is set beside")
 	flag.StringVar(&b.world, "world", "", "measure just this world of live: "+worldNames())

@@ -36,7 +36,11 @@ func (p *plant) startServices(ctx context.Context, config string) error {
 	}
 	for _, service := range []string{"proxy", "gateway", "bridge"} {
 		path := p.data + "-" + service + ".yaml"
-		if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
+		own := config
+		if service == "gateway" {
+			own += fmt.Sprintf("gateway: {keep: %s}\n", p.keep)
+		}
+		if err := os.WriteFile(path, []byte(own), 0o600); err != nil {
 			return err
 		}
 		r, err := p.launch(ctx, process.Server{Name: service, Ready: "/healthz", Command: func(ctx context.Context, address string) (*exec.Cmd, error) {
