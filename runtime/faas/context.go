@@ -16,6 +16,7 @@ import (
 type call struct {
 	instance      *instance
 	number        uint64
+	ctx           deadline
 	body          []byte
 	scope         host.Scope
 	key, stateKey string

@@ -90,9 +90,9 @@ func (in *instance) Invoke(ctx context.Context, req host.Request) host.Response 
 	timeout, err := c.readHeaders(req.Header)
 	c.span = in.env.Tracer.Start(c.span.Context, trace.Server, "serve", in.fn.name)
 	began := time.Now()
-	bounded := &deadline{parent: ctx, call: c, at: began.Add(timeout)}
-	defer bounded.end()
-	if ctx = bounded; err == nil && !in.Ready() {
+	c.ctx = deadline{parent: ctx, call: c, at: began.Add(timeout)}
+	defer c.ctx.end()
+	if ctx = &c.ctx; err == nil && !in.Ready() {
 		err = in.Start(ctx)
 		began = time.Now()
 	}
