@@ -50,7 +50,16 @@ type call[T any] struct {
 	outcome chan error
 }
 
-func (c *call[T]) ended() bool { return c.ctx.Err() != nil }
+// err is the context's, and does not wait for its timer: that of a shared request with the same deadline may fire first.
+func (c *call[T]) err() error {
+	err := c.ctx.Err()
+	if deadline, bounded := c.ctx.Deadline(); err == nil && bounded && !time.Now().Before(deadline) {
+		return context.DeadlineExceeded
+	}
+	return err
+}
+
+func (c *call[T]) ended() bool { return c.err() != nil }
 
 // Do returns when the item has been sent, or has failed, or ctx has ended. After an error, Send may still be using the value.
 func (s *Sender[T]) Do(ctx context.Context, item Item[T]) error {
@@ -63,7 +72,7 @@ func (s *Sender[T]) Do(ctx context.Context, item Item[T]) error {
 	select {
 	case err := <-c.outcome:
 		if err != nil && c.ended() {
-			return ctx.Err()
+			return c.err()
 		}
 		return err
 	case <-ctx.Done():

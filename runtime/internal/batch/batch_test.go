@@ -85,6 +85,7 @@ func (s *site) call(values ...string) {
 func (s *site) expect(t *testing.T, failed map[string]error, requests ...string) {
 	t.Helper()
 	s.calls.Wait()
+	synctest.Wait()
 	if slices.Sort(s.requests); !slices.Equal(s.requests, requests) || fmt.Sprint(s.failed) != fmt.Sprint(failed) {
 		t.Errorf("got %q and %v, want %q and %v", s.requests, s.failed, requests, failed)
 	}
@@ -177,6 +178,30 @@ func TestWhatHasTimedOutIsNotSent(t *testing.T) {
 	})
 }
 
+// lagging is a context whose timer fires a trip after its deadline.
+type lagging struct{ context.Context }
+
+func (l lagging) Deadline() (time.Time, bool) {
+	deadline, bounded := l.Context.Deadline()
+	return deadline.Add(-trip), bounded
+}
+
+func TestACallEndsAtItsDeadlineThoughItsTimerIsLate(t *testing.T) {
+	inBubble(t, func(t *testing.T, s *site) {
+		s.call("a")
+		ctx, cancel := context.WithTimeout(t.Context(), 5*trip)
+		defer cancel()
+		s.calls.Go(func() {
+			if err := s.Do(lagging{ctx}, Item[string]{Value: "hang"}); !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("got %v", err)
+			}
+		})
+		synctest.Wait()
+		s.start(2*trip, Item[string]{Value: "hasty"})
+		s.expect(t, map[string]error{"hasty": context.DeadlineExceeded}, "000 a", "010 hang+hasty")
+	})
+}
+
 func TestLanesAndSubjectsAreKeptApart(t *testing.T) {
 	inBubble(t, func(t *testing.T, s *site) {
 		s.call("a", "b")
@@ -231,6 +256,7 @@ func TestManyCallsWithRefusalsAndTimeouts(t *testing.T) {
 		}
 		s.calls.Wait()
 		time.Sleep(time.Second) // for the requests that outlast their calls
+		synctest.Wait()
 		for _, v := range values {
 			if err := s.failed[v]; err == nil && !slices.Contains(written[v[0]], v) || errors.Is(err, errRefused) && !strings.HasSuffix(v, "7") {
 				t.Errorf("%s is lost, with the error %v", v, err)
