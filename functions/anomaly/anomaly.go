@@ -67,15 +67,8 @@ func (d *detector) start(ctx context.Context) error {
 	return d.models.load(faas.Logger(ctx))
 }
 
-// state is kept for each machine: its newest window's stamp and result, and the rows up to its end.
-type state struct {
-	Stamp ngsild.Stamp `json:"stamp"`
-	Last  Result       `json:"last"`
-	History
-}
-
 func (d *detector) handle(ctx context.Context, machine ngsild.Entity) (Result, error) {
-	s, err := faas.State[state](ctx)
+	s, err := loadState(ctx)
 	if err != nil {
 		return Result{}, err
 	}

@@ -11,7 +11,7 @@ import (
 // so it serves the next model too. The zero History is empty.
 type History struct {
 	// Recent has each sensor's last readings since its last unusable one.
-	Recent map[string]Readings `json:"recent,omitempty"`
+	Recent map[string]Readings `json:"readings,omitempty"`
 	// Usual has each sensor's level in normal windows, if the model's shares need it.
 	Usual map[string]float64 `json:"usual,omitempty"`
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheStoredHistory(t *testing.T) {
-	const stored = `{"recent":{"heat":"AAAAAAAA8D+amZmZmZm5vw==","idle":""},"usual":{"heat":2}}`
+	const stored = `{"readings":{"heat":"AAAAAAAA8D+amZmZmZm5vw==","idle":""},"usual":{"heat":2}}`
 	var h anomaly.History
 	if err := json.Unmarshal([]byte(stored), &h); err != nil || !slices.Equal(h.Recent["heat"], anomaly.Readings{1, -0.1}) {
 		t.Fatalf("got %v, %v", h, err)
