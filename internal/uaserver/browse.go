@@ -65,8 +65,7 @@ func (s *Server) children(parent *ua.NodeID) []string {
 	case isStandard(parent, id.ObjectsFolder):
 		return []string{machine}
 	case own == machine:
-		controls := slices.DeleteFunc(slices.Sorted(maps.Keys(s.controls)), func(c string) bool { _, listed := s.index[c]; return listed })
-		return slices.Concat(s.variables, controls, slices.Sorted(maps.Keys(s.methods)))
+		return slices.Concat(s.variables, s.setpoints, slices.Sorted(maps.Keys(s.methods)))
 	case s.methods[own].inputs > 0:
 		return []string{own + inputsOf}
 	}

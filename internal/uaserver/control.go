@@ -18,11 +18,15 @@ type method struct {
 }
 
 // OnWrite makes a Double variable writable. One that is not among [New]'s reads as
-// what was last written. An error refuses the value, as BadOutOfRange unless it is a ua.StatusCode.
+// what was last written, and each scan reports that. An error refuses the value, as BadOutOfRange unless it is a ua.StatusCode.
 func (s *Server) OnWrite(variable string, write func(value float64) error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.controls[variable] = &control{write: write}
+	if _, known := s.index[variable]; !known {
+		s.index[variable], s.values = len(s.values), append(s.values, nil)
+		s.setpoints = append(s.setpoints, variable)
+	}
 }
 
 // OnCall gives the object NodeID("Machine") a method with so many Double inputs.

@@ -57,12 +57,12 @@ func (s *Server) node(n *ua.NodeID) (found node, known bool) {
 	_, isMethod := s.methods[own]
 	owner, isInputs := strings.CutSuffix(own, inputsOf)
 	switch {
+	case i >= len(s.variables) && isVariable:
+		found.value = good(s.controls[own].written)
 	case isVariable && s.values[i] != nil:
 		found.value = s.values[i]
 	case isVariable:
 		found.value = bad(ua.StatusBadWaitingForInitialData)
-	case s.controls[own] != nil:
-		found.value = good(s.controls[own].written)
 	case isMethod:
 		found.class, found.definition = ua.NodeClassMethod, 0
 	case isInputs && s.methods[owner].inputs > 0:

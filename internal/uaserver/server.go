@@ -11,6 +11,7 @@ import (
 	"context"
 	"math"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,12 +28,13 @@ const (
 // Server holds a fixed set of Double variables.
 type Server struct {
 	variables []string
-	index     map[string]int
 	started   time.Time
 
 	mu            sync.Mutex
 	changed       *sync.Cond // broadcast when a subscription's items or queue change
-	values        []*ua.DataValue
+	setpoints     []string   // controls that are not among the variables
+	index         map[string]int
+	values        []*ua.DataValue // the variables', and then the setpoints'
 	scannedAt     time.Time
 	sessions      map[string]*session // by token
 	subscriptions map[uint32]*subscription
@@ -101,20 +103,27 @@ func (s *Server) Scan(ctx context.Context, at time.Time, values []float64) error
 	}
 	s.scannedAt = at
 	for i, value := range values {
-		next := &ua.DataValue{Status: ua.StatusBadSensorFailure, SourceTimestamp: at, ServerTimestamp: at}
-		if !math.IsNaN(value) {
-			next.Status, next.Value = ua.StatusOK, ua.MustVariant(value)
-		}
-		if last := s.values[i]; last != nil && last.Status == next.Status && (next.Value == nil || last.Value.Float() == value) {
-			continue
-		}
-		next.UpdateMask()
-		s.values[i] = next
-		for _, sub := range s.subscriptions {
-			sub.report(i, next)
-		}
+		s.set(i, value)
+	}
+	for _, setpoint := range s.setpoints {
+		s.set(s.index[setpoint], s.controls[setpoint].written)
 	}
 	return nil
+}
+
+func (s *Server) set(i int, value float64) {
+	next := &ua.DataValue{Status: ua.StatusBadSensorFailure, SourceTimestamp: s.scannedAt, ServerTimestamp: s.scannedAt}
+	if !math.IsNaN(value) {
+		next.Status, next.Value = ua.StatusOK, ua.MustVariant(value)
+	}
+	if last := s.values[i]; last != nil && last.Status == next.Status && (next.Value == nil || last.Value.Float() == value) {
+		return
+	}
+	next.UpdateMask()
+	s.values[i] = next
+	for _, sub := range s.subscriptions {
+		sub.report(i, next)
+	}
 }
 
 // AwaitSubscriber waits until one connected subscriber monitors every variable.
@@ -122,7 +131,9 @@ func (s *Server) AwaitSubscriber(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.await(ctx, func() bool {
-		return s.some(func(sub *subscription) bool { return len(sub.handles) == len(s.variables) })
+		return s.some(func(sub *subscription) bool {
+			return !slices.ContainsFunc(s.variables, func(v string) bool { return sub.handles[s.index[v]] == nil })
+		})
 	})
 }
 

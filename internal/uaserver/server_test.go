@@ -2,6 +2,7 @@ package uaserver_test
 
 import (
 	"context"
+	"errors"
 	"math"
 	"testing"
 	"time"
@@ -81,5 +82,31 @@ func TestReportsEveryChangeAndNothingElse(t *testing.T) {
 	read, err := client.Read(ctx, &ua.ReadRequest{NodesToRead: []*ua.ReadValueID{{NodeID: node}}})
 	if check(err); read.Results[0].Status != ua.StatusBadSensorFailure {
 		t.Errorf("a failed sensor reads %v", read.Results[0].Status)
+	}
+}
+
+func TestWhatCanBeWrittenCanBeMonitored(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	server, client := connect(t)
+	server.OnWrite("setpoint", func(float64) error { return nil })
+	node := ua.MustParseNodeID(uaserver.NodeID("setpoint"))
+	notifications := make(chan *opcua.PublishNotificationData)
+	subscription, err := client.Subscribe(ctx, &opcua.SubscriptionParameters{Interval: 10 * time.Millisecond}, notifications)
+	if err != nil {
+		t.Fatal(err)
+	}
+	monitored, err := subscription.Monitor(ctx, ua.TimestampsToReturnBoth, opcua.NewMonitoredItemCreateRequestWithDefaults(node, ua.AttributeIDValue, 7))
+	if err != nil || monitored.Results[0].StatusCode != ua.StatusOK {
+		t.Fatalf("got %+v, %v", monitored, err)
+	}
+	value := &ua.DataValue{EncodingMask: ua.DataValueValue, Value: ua.MustVariant(1.2)}
+	_, err = client.Write(ctx, &ua.WriteRequest{NodesToWrite: []*ua.WriteValue{{NodeID: node, AttributeID: ua.AttributeIDValue, Value: value}}})
+	if err := errors.Join(err, server.Scan(ctx, time.Now(), []float64{0})); err != nil {
+		t.Fatal(err)
+	}
+	n := <-notifications
+	if changes, ok := n.Value.(*ua.DataChangeNotification); !ok || changes.MonitoredItems[0].Value.Value.Float() != 1.2 {
+		t.Errorf("got %+v", n)
 	}
 }
