@@ -42,6 +42,7 @@ func TestCastingLineUntilCtrlC(t *testing.T) {
 		{"POST", "/notify", "secret", `{}`, "401 "},
 		{"GET", "/ngsi-ld/v1/subscriptions", "", "", "401 "},
 		{"GET", "/status", "", "", "401 "},
+		{"GET", "/readyz", "", "", "200 "},
 		{"GET", "/status", "secret", "", `200 {"samples":`},
 	} {
 		if got := request(t, r.method, url+r.path, r.token, r.body); !strings.HasPrefix(got, r.want) {

@@ -18,7 +18,9 @@ func (s *stack) frontDoor(embedded http.Handler) http.Handler {
 	mux := listen.Routes(s.Config.Token, func() Summary { return s.summary(false) })
 	mux.Open("GET /{$}", s.console)
 	mux.Open(console.Path, s.console)
-	mux.Open("POST /notify", s.bridge.Handler())
+	bridge := s.bridge.Handler()
+	mux.Open("POST /notify", bridge)
+	mux.Open("GET /readyz", bridge)
 
 	proxy, _ := url.Parse(s.Config.Proxy.URL) // startProxy made it
 	relay := &httputil.ReverseProxy{
