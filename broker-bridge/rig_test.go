@@ -38,6 +38,8 @@ type rig struct {
 	brokerAway atomic.Bool
 	// embedded is replaced to have the broker restart without its data.
 	embedded atomic.Pointer[broker.Broker]
+	// serving is held for reading by each of the broker's requests, whose notifications follow its answer.
+	serving sync.RWMutex
 
 	mu     sync.Mutex
 	calls  []call
@@ -83,6 +85,8 @@ func newRig(t *testing.T) *rig {
 	r := &rig{t: t, tries: map[string]int{}}
 	r.embedded.Store(broker.New(broker.Options{}))
 	client, err := ngsild.NewClient(serve(t, func(w http.ResponseWriter, req *http.Request) {
+		r.serving.RLock()
+		defer r.serving.RUnlock()
 		if r.brokerAway.Load() {
 			w.WriteHeader(http.StatusBadGateway)
 		} else {
@@ -174,9 +178,14 @@ func series(id, epoch string, from, to int) (entities []string) {
 	return entities
 }
 
+// write, while the bridge cannot be reached, returns only once the notification has failed.
 func (r *rig) write(entities ...string) {
 	r.t.Helper()
 	r.must(upsert(r.t.Context(), r.config.Broker, []byte("["+strings.Join(entities, ",")+"]")))
+	if r.handler.Load() == nil {
+		r.serving.Lock()
+		defer r.serving.Unlock()
+	}
 }
 
 func (r *rig) request(method, path, body string, header ...string) *httptest.ResponseRecorder {
